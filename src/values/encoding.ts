@@ -1,20 +1,11 @@
-// Values are stored as CBOR with the shortest numbers and sorted keys, so equal values have equal bytes.
+// Values are stored as CBOR with minimal numbers and keys sorted shortest first, so equal values have equal bytes.
 
-import { decode, type EncodeOptions, encode, type Token } from "cborg";
+import { decode, encode } from "cborg";
 import { CursorsError, messageOf } from "./errors.ts";
 import type { Value } from "./value.ts";
 
-type Entry = (Token | Token[])[];
-
-/** By code unit, not by length first as CBOR suggests, because people read maps back in this order. */
-function compareKeys(left: Entry, right: Entry): number {
-  return (left[0] as Token).value < (right[0] as Token).value ? -1 : 1;
-}
-
-const ENCODE_OPTIONS: EncodeOptions = { mapSorter: compareKeys };
-
 export function encodeValue(value: Value): Uint8Array {
-  return encode(value, ENCODE_OPTIONS);
+  return encode(value);
 }
 
 /** Throws `damaged_value` unless the bytes hold exactly one value. */

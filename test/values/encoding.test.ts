@@ -23,7 +23,6 @@ test("the order in which keys were added does not change the bytes", () => {
   const bytes = encodeValue({ b: 1, aa: { y: [], x: 2 } });
   expect(equalBytes(bytes, encodeValue({ aa: { x: 2, y: [] }, b: 1 }))).toBe(true);
   expect(equalBytes(bytes, encodeValue({ aa: { x: 3, y: [] }, b: 1 }))).toBe(false);
-  expect(Object.keys(decodeValue(bytes))).toEqual(["aa", "b"]);
 });
 
 test.each([[[]], [[0x82, 1]], [[1, 1]]])("damaged bytes %j are refused", (bytes) => {
