@@ -8,14 +8,14 @@ const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h
 /** A thousand years: added to any present time, it is still a safe integer and a valid date. */
 export const MAX_DURATION_MS = 365_250 * UNIT_MS.d;
 
-/** Whole milliseconds, rounded up so that no wait ends early. Throws `invalid_duration`. */
+/** Whole milliseconds, rounded up so that no wait ends early. Throws `INVALID_DURATION`. */
 export function parseDuration(input: unknown, what = "the duration"): number {
   const ms = toMilliseconds(input);
   if (ms >= 0 && ms <= MAX_DURATION_MS) return ms === 0 ? 0 : Math.ceil(ms);
   let rule = 'must be milliseconds or text such as "250ms", "30s", "5m", "2h" or "3d"';
   if (ms < 0) rule = "must not be negative";
   else if (ms > MAX_DURATION_MS) rule = "must be at most 1000 years";
-  throw new CursorsError("invalid_duration", `${what} ${rule} (got ${describe(input)})`);
+  throw new CursorsError("INVALID_DURATION", `${what} ${rule} (got ${describe(input)})`);
 }
 
 function toMilliseconds(input: unknown): number {

@@ -8,12 +8,12 @@ export function encodeValue(value: Value): Uint8Array {
   return encode(value);
 }
 
-/** Throws `damaged_value` unless the bytes hold exactly one value. */
+/** Throws `DAMAGED_VALUE` unless the bytes hold exactly one value. */
 export function decodeValue(bytes: Uint8Array): Value {
   try {
     return decode(bytes);
   } catch (cause) {
-    throw new CursorsError("damaged_value", `a stored value is damaged: ${messageOf(cause)}`, { cause });
+    throw new CursorsError("DAMAGED_VALUE", `a stored value is damaged: ${messageOf(cause)}`, { cause });
   }
 }
 

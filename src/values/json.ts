@@ -3,7 +3,7 @@ import { parse } from "lossless-json";
 import { CursorsError, messageOf } from "./errors.ts";
 import { canonical, formatPath, MAX_VALUE_DEPTH, type Value } from "./value.ts";
 
-/** Reads JSON, keeping 64-bit integers exact. Throws `invalid_json` with the line and column. */
+/** Reads JSON, keeping 64-bit integers exact. Throws `INVALID_JSON` with the line and column. */
 export function parseJson(text: string, what = "the text"): Value {
   let parsed: unknown;
   try {
@@ -13,7 +13,7 @@ export function parseJson(text: string, what = "the text"): Value {
       cause instanceof RangeError
         ? `it is nested more than ${MAX_VALUE_DEPTH} deep`
         : messageOf(cause).replace(/at position (\d+)$/, (_, offset: string) => describePlace(text, Number(offset)));
-    throw new CursorsError("invalid_json", `${what} is not valid JSON: ${problem}`, { cause });
+    throw new CursorsError("INVALID_JSON", `${what} is not valid JSON: ${problem}`, { cause });
   }
   return canonical(parsed, what);
 }
@@ -42,12 +42,12 @@ export function printJson(value: Value): string {
   });
 }
 
-/** Like `printJson`, for readers that know nothing of our tags: throws `invalid_value` instead of using one. */
+/** Like `printJson`, for readers that know nothing of our tags: throws `INVALID_VALUE` instead of using one. */
 export function printPlainJson(value: Value, what: string): string {
   const keys: (string | number)[] = [];
   return print(value, keys, (part) => {
     const found = typeof part === "number" ? part : "a string that is not UTF-8";
-    throw new CursorsError("invalid_value", `${formatPath(what, keys)} is ${found}, which JSON cannot hold`);
+    throw new CursorsError("INVALID_VALUE", `${formatPath(what, keys)} is ${found}, which JSON cannot hold`);
   });
 }
 

@@ -42,7 +42,7 @@ export function formatPath(root: string, keys: readonly (string | number)[]): st
 }
 
 /**
- * Copies host data into canonical form, or throws `invalid_value` with a path that starts at `what`.
+ * Copies host data into canonical form, or throws `INVALID_VALUE` with a path that starts at `what`.
  * As in JSON, `toJSON` is honoured, an undefined field is dropped and any other `undefined` becomes `null`.
  */
 export function canonical(input: unknown, what: string): Value {
@@ -61,7 +61,7 @@ class Copier {
 
   copy(input: unknown): Value {
     if (++this.#parts > MAX_VALUE_PARTS) {
-      throw new CursorsError("invalid_value", `${this.#what} has more than ${MAX_VALUE_PARTS} parts`);
+      throw new CursorsError("INVALID_VALUE", `${this.#what} has more than ${MAX_VALUE_PARTS} parts`);
     }
     switch (typeof input) {
       case "undefined":
@@ -125,6 +125,6 @@ class Copier {
   }
 
   #refuse(problem: string): never {
-    throw new CursorsError("invalid_value", `${formatPath(this.#what, this.#keys)} ${problem}`);
+    throw new CursorsError("INVALID_VALUE", `${formatPath(this.#what, this.#keys)} ${problem}`);
   }
 }

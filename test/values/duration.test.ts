@@ -24,6 +24,6 @@ test.each([
   [2n ** 62n, "at most 1000 years"],
 ])("%o is refused", (input, message) => {
   expect(() => parseDuration(input, "timeout")).toThrow(
-    expect.objectContaining({ code: "invalid_duration", message: expect.stringContaining(message) }),
+    expect.objectContaining({ code: "INVALID_DURATION", message: expect.stringContaining(message) }),
   );
 });

@@ -26,7 +26,7 @@ test("the order in which keys were added does not change the bytes", () => {
 });
 
 test.each([[[]], [[0x82, 1]], [[1, 1]]])("damaged bytes %j are refused", (bytes) => {
-  expect(() => decodeValue(Uint8Array.from(bytes))).toThrow(expect.objectContaining({ code: "damaged_value" }));
+  expect(() => decodeValue(Uint8Array.from(bytes))).toThrow(expect.objectContaining({ code: "DAMAGED_VALUE" }));
 });
 
 test("a stable id is the start of the SHA-256 of its parts as a CBOR list", () => {

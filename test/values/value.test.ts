@@ -42,7 +42,7 @@ test.each([
   [{ deep: nested(MAX_VALUE_DEPTH) }, "... is nested more than 1000 deep"],
 ])("refusal %# names the path", (input, message) => {
   expect(() => canonical(input, "args")).toThrow(
-    expect.objectContaining({ code: "invalid_value", message: expect.stringContaining(message) }),
+    expect.objectContaining({ code: "INVALID_VALUE", message: expect.stringContaining(message) }),
   );
 });
 
