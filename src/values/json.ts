@@ -4,7 +4,8 @@ import { CursorsError, messageOf } from "./errors.ts";
 import { canonical, formatPath, MAX_VALUE_DEPTH, type Value } from "./value.ts";
 
 /** Reads JSON, keeping 64-bit integers exact. Throws `INVALID_JSON` with the line and column. */
-export function parseJson(text: string, what = "the text"): Value {
+export function parseJson(source: string, what = "the text"): Value {
+  const text = source.replace(/^\ufeff/, "");
   let parsed: unknown;
   try {
     parsed = parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }): unknown => newValue });
