@@ -15,7 +15,7 @@ export interface Diagnostic {
 
 export class CompileError extends Error {
   override readonly name = "CompileError";
-  readonly code = "compile_error";
+  readonly code = "COMPILE_ERROR";
   readonly diagnostics: readonly Diagnostic[];
 
   constructor(diagnostics: readonly Diagnostic[]) {

@@ -1,0 +1,104 @@
+import { ArgumentError, libraryError } from "../runtime/errors.ts";
+import { allocate, spend } from "../runtime/meter.ts";
+import { type LibraryModule, natives } from "../runtime/native.ts";
+import { STRING_BYTES } from "../runtime/to-text.ts";
+import { type LuaValue, NO_VALUES, type Results } from "../runtime/value.ts";
+import { byteStringToBytes, bytesToByteString, isAscii } from "../syntax/byte-text.ts";
+import { checkIndex, checkString, optionalIndex, optionalString } from "./arguments.ts";
+import { reserveResults } from "./results.ts";
+import { format } from "./string-format.ts";
+import { pack, packsize, unpack } from "./string-pack.ts";
+import { find, gmatch, gmatchIterator, gsub, match } from "./string-search.ts";
+import { endOffset, startOffset, substring } from "./substring.ts";
+
+function len(given: LuaValue): number {
+  return checkString(given, 1).length;
+}
+
+function sub(given: LuaValue, first: LuaValue, last: LuaValue): string {
+  const text = checkString(given, 1);
+  const start = startOffset(checkIndex(first, 2), text.length);
+  return substring(text, start, endOffset(optionalIndex(last, 3, -1), text.length));
+}
+
+function byte(given: LuaValue, first: LuaValue, last: LuaValue): Results {
+  const text = checkString(given, 1);
+  const position = optionalIndex(first, 2, 1);
+  if (last === undefined && position > 0 && position <= text.length) return text.charCodeAt(position - 1);
+  return bytesBetween(
+    text,
+    startOffset(position, text.length),
+    endOffset(optionalIndex(last, 3, position), text.length),
+  );
+}
+
+function bytesBetween(text: string, start: number, end: number): Results {
+  if (start >= end) return NO_VALUES;
+  reserveResults(end - start, "stack overflow (string slice too long)");
+  const codes: LuaValue[] = [];
+  for (let offset = start; offset < end; offset++) codes.push(text.charCodeAt(offset));
+  return codes;
+}
+
+function char(...codes: LuaValue[]): string {
+  if (codes.length === 1) return String.fromCharCode(checkByte(codes[0], 1));
+  announce(codes.length, 8);
+  return String.fromCharCode(...codes.map((code, index) => checkByte(code, index + 1)));
+}
+
+function checkByte(value: LuaValue, position: number): number {
+  const code = checkIndex(value, position);
+  if (code < 0 || code > 0xff) throw new ArgumentError(position, "value out of range");
+  return code;
+}
+
+function rep(given: LuaValue, times: LuaValue, between: LuaValue): string {
+  const text = checkString(given, 1);
+  const count = checkIndex(times, 2);
+  const separator = optionalString(between, 3, "");
+  const bytes = (text.length + separator.length) * count;
+  if (bytes <= 0) return "";
+  if (bytes >= 2 ** 31) throw libraryError("resulting string too large");
+  announce(bytes, 0.25);
+  return separator === "" ? text.repeat(count) : (text + separator).repeat(count - 1) + text;
+}
+
+function reverse(given: LuaValue): string {
+  const text = checkString(given, 1);
+  announce(text.length, 8);
+  spend(150);
+  return bytesToByteString(byteStringToBytes(text).reverse());
+}
+
+function lower(given: LuaValue): string {
+  const text = checkString(given, 1);
+  announce(text.length, 2);
+  return isAscii(text) ? text.toLowerCase() : flipCase(text, 0x41);
+}
+
+function upper(given: LuaValue): string {
+  const text = checkString(given, 1);
+  announce(text.length, 2);
+  return isAscii(text) ? text.toUpperCase() : flipCase(text, 0x61);
+}
+
+/** Changes only the 26 letters from `firstLetter`, where JavaScript would change Latin-1's too. */
+function flipCase(text: string, firstLetter: number): string {
+  spend(200 + 12 * text.length);
+  const flip = (code: number): number => (code >= firstLetter && code < firstLetter + 26 ? code ^ 0x20 : code);
+  return bytesToByteString(byteStringToBytes(text).map(flip));
+}
+
+function announce(bytes: number, fuelPerByte: number): void {
+  allocate(STRING_BYTES + bytes);
+  spend(20 + Math.ceil(fuelPerByte * bytes));
+}
+
+export const stringModule: LibraryModule = {
+  name: "string",
+  // biome-ignore format: a list of names reads best as a paragraph
+  fields: natives("string", {
+    byte, char, find, format, gmatch, gsub, len, lower, match, pack, packsize, rep, reverse, sub, unpack, upper,
+  }),
+  internals: [gmatchIterator],
+};
