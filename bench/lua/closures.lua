@@ -36,7 +36,7 @@ end
 local function divide(divisor, value) return value // divisor, value % divisor end
 
 local checksum = 0
-for round = 1, 40000 do
+for round = 1, 100000 do
   local split = bind(divide, round % 7 + 2)
   local odd = filter(range(1, 60), function(n) return (n + round) % 2 == 1 end)
   local mixed = map(odd, function(n)

@@ -9,7 +9,7 @@ local function permute(items, count)
 end
 
 local ascending = 0
-for _ = 1, 8 do
+for _ = 1, 28 do
   for items in coroutine.wrap(function() permute({ 1, 2, 3, 4, 5, 6, 7, 8 }, 8) end) do
     if items[1] < items[2] and items[2] < items[3] then ascending = ascending + 1 end
   end
@@ -18,7 +18,7 @@ end
 local tasks = {}
 for id = 1, 200 do
   tasks[id] = coroutine.create(function(message)
-    for turn = 1, 4000 do message = coroutine.yield((message + id * turn) % 65521) end
+    for turn = 1, 14000 do message = coroutine.yield((message + id * turn) % 65521) end
     return message
   end)
 end

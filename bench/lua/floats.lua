@@ -9,12 +9,12 @@ local function escapeTime(real, imaginary)
 end
 
 local turns = 0
-for row = 0, 399 do
-  for column = 0, 399 do turns = turns + escapeTime(column / 160 - 2, row / 160 - 1.25) end
+for row = 0, 639 do
+  for column = 0, 639 do turns = turns + escapeTime(column / 256 - 2, row / 256 - 1.25) end
 end
 
 local angle, speed = 1.0, 0.0
-for _ = 1, 1500000 do
+for _ = 1, 4000000 do
   speed = speed - 9.81 * math.sin(angle) * 1e-5
   angle = angle + speed * 1e-5
 end
@@ -25,5 +25,5 @@ local function integrate(f, from, to, slices)
   return area
 end
 
-local pi = integrate(function(x) return 2 * math.sqrt(1 - x ^ 2) end, -1, 1, 1500000)
+local pi = integrate(function(x) return 2 * math.sqrt(1 - x ^ 2) end, -1, 1, 4000000)
 print(turns, string.format("%.6f %.6f", angle, pi))

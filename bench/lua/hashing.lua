@@ -36,7 +36,7 @@ local function adler32(text)
 end
 
 local checksum = 0
-for _ = 1, 1500 do
+for _ = 1, 4000 do
   local bytes = {}
   for i = 1, 1000 do bytes[i] = xorshift() & 0xff end
   local text = string.char(table.unpack(bytes))

@@ -63,7 +63,7 @@ for i = 1, 300 do
 end
 
 local size = 0
-for _ = 1, 35 do
+for _ = 1, 140 do
   local text = table.concat(encode(orders, {}))
   orders = decode(text, 1)
   size = size + #text

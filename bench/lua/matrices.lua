@@ -9,7 +9,7 @@ local function matrix(size, cell)
   return rows
 end
 
-local size = 220
+local size = 300
 local a = matrix(size, function(i, j) return (i - j) / 7 end)
 local b = matrix(size, function(i, j) return (i + j) / 11 end)
 local product = matrix(size, function(i, j)
@@ -44,5 +44,5 @@ local function editDistance(left, right)
 end
 
 local left, right = {}, {}
-for i = 1, 1200 do left[i], right[i] = i * i % 17, i * 5 % 17 end
-print(product[17][101], countPrimes(2000000), editDistance(left, right))
+for i = 1, 1800 do left[i], right[i] = i * i % 17, i * 5 % 17 end
+print(product[17][101], countPrimes(3000000), editDistance(left, right))

@@ -29,7 +29,7 @@ local bodies = {}
 for i = 1, 500 do
   bodies[i] = Body.new(i % 3 == 0 and Feather or Body, vector(i % 97 + 0.5, i % 89 + 0.5), vector(i % 13 - 6.5, i % 7 - 3.5))
 end
-for _ = 1, 1200 do
+for _ = 1, 3000 do
   for _, body in ipairs(bodies) do body:step(0.1) end
 end
 local bounces = 0

@@ -8,7 +8,7 @@ end
 local log = table.concat(lines, "\n")
 
 local bytes, missing, parameters, written = 0, 0, 0, 0
-for _ = 1, 15 do
+for _ = 1, 40 do
   for line in log:gmatch("[^\n]+") do
     local address, user, time, method, url, status, size =
       line:match('^(%d+%.%d+%.%d+%.%d+) %- (%w+) (%b[]) "(%u+) (.-)" (%d+) (%d+)$')

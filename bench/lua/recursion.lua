@@ -30,9 +30,9 @@ local function gcd(a, b)
 end
 
 local coprime = 0
-for a = 1, 700 do
-  for b = 1, 700 do
+for a = 1, 1200 do
+  for b = 1, 1200 do
     if gcd(a, b) == 1 then coprime = coprime + 1 end
   end
 end
-print(fibonacci(32), queens({}, 1, 10), coprime)
+print(fibonacci(35), queens({}, 1, 10), coprime)

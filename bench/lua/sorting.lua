@@ -6,9 +6,9 @@ local function random(bound)
 end
 
 local numbers, names, records = {}, {}, {}
-for i = 1, 150000 do numbers[i] = random(1000000) end
-for i = 1, 50000 do names[i] = "customer-" .. random(1000000) end
-for i = 1, 50000 do records[i] = { id = i, score = random(1000) } end
+for i = 1, 400000 do numbers[i] = random(1000000) end
+for i = 1, 120000 do names[i] = "customer-" .. random(1000000) end
+for i = 1, 120000 do records[i] = { id = i, score = random(1000) } end
 table.sort(numbers)
 table.sort(names)
 table.sort(records, function(a, b)
@@ -40,6 +40,6 @@ local function pop(heap)
 end
 
 local heap, checksum = {}, 0
-for _ = 1, 100000 do push(heap, random(1000000)) end
+for _ = 1, 250000 do push(heap, random(1000000)) end
 while #heap > 0 do checksum = (checksum * 7 + pop(heap)) % 1000003 end
 print(numbers[75000], names[25000], records[25000].id, checksum)

@@ -38,7 +38,7 @@ local function wrap(width)
 end
 
 local checksum = 0
-for round = 1, 70 do
+for round = 1, 170 do
   local packed = runLengths(rotate(text, round))
   checksum = checksum + #packed + packed:reverse():byte(round) + #wrap(30 + round % 30)
 end

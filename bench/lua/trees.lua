@@ -29,7 +29,7 @@ local function insert(node, key)
 end
 
 local root
-for i = 1, 40000 do root = insert(root, i * 7919 % 100003) end
+for i = 1, 100000 do root = insert(root, i * 7919 % 100003) end
 
 local function build(depth)
   if depth == 0 then return { kind = "number", value = 3 } end
@@ -43,5 +43,5 @@ local function evaluate(node)
 end
 
 local total = 0
-for round = 1, 200 do total = total + evaluate(build(8 + round % 5)) end
+for round = 1, 600 do total = total + evaluate(build(8 + round % 5)) end
 print(root.key, root.height, total)

@@ -1,6 +1,6 @@
 /**
  * `math.random` is xoshiro256**, as in Lua 5.4, so a given seed draws the same numbers here as there.
- * Its four 64-bit words are kept in the continuation as eight unsigned halves, low half first.
+ * Its four 64-bit words are kept in the continuation as eight signed halves, low half first.
  */
 import { ArgumentError, libraryError } from "../runtime/errors.ts";
 import { spend } from "../runtime/meter.ts";
@@ -46,7 +46,7 @@ function seedFrom(number: LuaNumber): LuaInteger {
 }
 
 function halvesOf(value: LuaInteger): number[] {
-  return [0n, 32n].map((shift) => Number(BigInt.asUintN(32, BigInt(value) >> shift)));
+  return [0n, 32n].map((shift) => Number(BigInt.asIntN(32, BigInt(value) >> shift)));
 }
 
 function seed(first: number[], second: number[]): void {
@@ -80,7 +80,7 @@ function draw(): void {
   const high1 = state[3];
 
   // The output is word 1 times five, rotated left by seven, times nine.
-  const lowTimesFive = low1 * 5;
+  const lowTimesFive = (low1 >>> 0) * 5;
   const highTimesFive = high1 * 5 + Math.floor(lowTimesFive / HALF);
   const lowTimesNine = (((lowTimesFive << 7) | (highTimesFive >>> 25)) >>> 0) * 9;
   drawn[0] = lowTimesNine;
@@ -90,13 +90,13 @@ function draw(): void {
   const high2 = state[5] ^ state[1];
   const low3 = state[6] ^ low1;
   const high3 = state[7] ^ high1;
-  state[0] = (state[0] ^ low3) >>> 0;
-  state[1] = (state[1] ^ high3) >>> 0;
-  state[2] = (low1 ^ low2) >>> 0;
-  state[3] = (high1 ^ high2) >>> 0;
+  state[0] = state[0] ^ low3;
+  state[1] = state[1] ^ high3;
+  state[2] = low1 ^ low2;
+  state[3] = high1 ^ high2;
   // Word 2 takes in word 1 shifted left by 17, and word 3 is rotated left by 45.
-  state[4] = (low2 ^ (low1 << 17)) >>> 0;
-  state[5] = (high2 ^ ((high1 << 17) | (low1 >>> 15))) >>> 0;
-  state[6] = ((high3 << 13) | (low3 >>> 19)) >>> 0;
-  state[7] = ((low3 << 13) | (high3 >>> 19)) >>> 0;
+  state[4] = low2 ^ (low1 << 17);
+  state[5] = high2 ^ ((high1 << 17) | (low1 >>> 15));
+  state[6] = (high3 << 13) | (low3 >>> 19);
+  state[7] = (low3 << 13) | (high3 >>> 19);
 }

@@ -74,7 +74,10 @@ export function format(...args: LuaValue[]): string {
   for (let index = 0; index < conversions.length; index++) {
     const conversion = conversions[index];
     if (index + 1 >= args.length) throw new ArgumentError(index + 2, "no value");
-    if (conversion.fault !== undefined) throw libraryError(conversion.fault);
+    if (conversion.fault !== undefined) {
+      if ("diuoxX".includes(conversion.letter)) checkInteger(args[index + 1], index + 2);
+      throw libraryError(conversion.fault);
+    }
     const text = convert(conversion, args[index + 1], index + 2);
     allocate(conversion.before.length + text.length);
     spend(50);
