@@ -1,6 +1,7 @@
 // The built-in `http` effect. No request leaves for an origin that is not granted, so redirects are followed here
 // and not by `fetch`. Messages reach the log, so they name a request without its query, which may hold a secret.
 
+import { originCapability } from "../executor/capabilities.ts";
 import { messageOf } from "../values/errors.ts";
 import type { Value } from "../values/value.ts";
 import { type EffectContext, EffectError, type EffectErrorOptions, PermanentError } from "./handler.ts";
@@ -24,13 +25,6 @@ export interface HttpAnswer {
   headers: Record<string, string>;
   body: string | Uint8Array;
   json: Value | undefined;
-}
-
-const capabilityOf = (url: URL): string => `http:${url.origin}`;
-
-/** The grant that a payload needs. Throws a PermanentError if the payload is not a request. */
-export function httpCapability(payload: Value): string {
-  return capabilityOf(readRequest(payload).url);
 }
 
 export async function httpEffect(payload: Value, context: EffectContext): Promise<HttpAnswer> {
@@ -88,8 +82,8 @@ class Exchange {
     const fault = faultOfUrl(location, this.#request.url);
     if (fault) throw this.#giveUp("BAD_REDIRECT", `the target of its redirect ${fault}`);
     const url = new URL(location, this.#request.url);
-    if (!this.#context.isGranted(capabilityOf(url))) {
-      throw this.#giveUp("NOT_GRANTED", `it redirects elsewhere, and ${capabilityOf(url)} is not granted`);
+    if (!this.#context.isGranted(originCapability(url))) {
+      throw this.#giveUp("NOT_GRANTED", `it redirects elsewhere, and ${originCapability(url)} is not granted`);
     }
     this.#request = redirectRequest(this.#request, status, url);
   }

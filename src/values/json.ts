@@ -59,6 +59,7 @@ function print(value: Value, keys: (string | number)[], printForeign: (part: num
   const isList = Array.isArray(value);
   const parts: string[] = [];
   for (const [key, part] of isList ? value.entries() : Object.entries(value)) {
+    if (part === undefined) continue;
     keys.push(key);
     parts.push((isList ? "" : `${JSON.stringify(key)}:`) + print(part, keys, printForeign));
     keys.pop();

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { httpCapability, httpEffect, MAX_RESPONSE_BYTES } from "../../src/outbox/http.ts";
+import { httpEffect, MAX_RESPONSE_BYTES } from "../../src/outbox/http.ts";
 import { serve } from "../support/server.ts";
 
 function send(payload, context = {}) {
@@ -57,10 +57,6 @@ describe("requests", () => {
     const refusal = { name: "PermanentError", code: "INVALID_REQUEST", message: expect.stringContaining(problem) };
     await expect(send(payloadFor(origin))).rejects.toMatchObject(refusal);
     expect(requests).toEqual([]);
-  });
-
-  test("the capability is the origin, as URLs normalise it", () => {
-    expect(httpCapability({ url: "HTTPS://API.Example.com:443/v1?a" })).toBe("http:https://api.example.com");
   });
 });
 

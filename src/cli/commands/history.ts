@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import type { HistoryEntry } from "../../index.ts";
+import { inspectContinuation } from "../body.ts";
+import { describeEffect, formatTable, formatTime, preview } from "../format.ts";
+import { addCommand, type CommonOptions, parseCount } from "../options.ts";
+import { toJson, writeOut } from "../output.ts";
+
+export function addHistory(cursors: Command): void {
+  addCommand(cursors, "history <id>", "list a continuation's committed steps, with their effects", [
+    "history job-1",
+    "history job-1 --limit 5 --json",
+  ])
+    .option("--limit <count>", "only the latest steps", parseCount)
+    .action(async (id: string, { db, json, limit }: CommonOptions & { limit?: number }) => {
+      const entries = await inspectContinuation(db, id, (handle) => handle.history({ limit }));
+      writeOut(
+        json ? toJson(entries) : formatTable([["CURSOR", "TIME", "STEP", "DETAIL"], ...entries.flatMap(toRows)]),
+      );
+    });
+}
+
+function toRows(entry: HistoryEntry): string[][] {
+  const [first, ...others] = detailsOf(entry);
+  return [[String(entry.cursor), formatTime(entry.at), entry.kind, first], ...others.map((text) => ["", "", "", text])];
+}
+
+function detailsOf({ kind, value, effects }: HistoryEntry): string[] {
+  if (effects.length > 0) return effects.map((effect) => `${effect.name} ${describeEffect(effect)}`);
+  if (kind === "sleep" && typeof value === "number") return [`until ${formatTime(value)}`];
+  return [value === undefined ? "" : preview(value)];
+}

@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import { type CheckedProgram, check, type Handle, type Inspection, type Machine, type Value } from "../../index.ts";
+import { inspectBody, withMachine } from "../body.ts";
+import { loadEffects } from "../effects-module.ts";
+import { CommandError } from "../errors.ts";
+import { readJsonFlag, readProgram } from "../files.ts";
+import { follow } from "../follow.ts";
+import { quoteWord } from "../format.ts";
+import { addCommand, type CommonOptions, collect, parseCount, parseText } from "../options.ts";
+import { toJson, writeErr, writeOut } from "../output.ts";
+import { Provisions } from "../provisions.ts";
+
+interface RunOptions extends CommonOptions {
+  args?: string;
+  id?: string;
+  effects?: string;
+  grant?: string[];
+  fuel?: number;
+}
+
+/** What the database holds before this run. */
+interface Past {
+  /** The needs that its own grants do not meet. */
+  missingGrants: readonly string[];
+  continuation?: Inspection;
+  lastLogSequence?: number;
+}
+
+export function addRun(cursors: Command): void {
+  addCommand(cursors, "run <file>", "run a Lua program to its end: its log on stderr, its result on stdout", [
+    `run job.lua --args '{"count": 3}'`,
+    "run order.lua --args @order.json --effects effects.js --id order-42",
+    "run fetch.lua --grant http:https://api.example.com",
+  ])
+    .option("--args <json>", "the program's argument: JSON, or @FILE to read it from a file")
+    .option("--id <key>", "names this run; the same id again goes on where it stopped, or prints its result", parseText)
+    .option("--effects <module>", "a JavaScript module whose default export maps effect names to handlers", parseText)
+    .option("--grant <capability>", "grant a capability, such as http or http:ORIGIN; may be repeated", collect)
+    .option("--fuel <count>", "the most work that one step may do", parseCount)
+    .action(run);
+}
+
+async function run(file: string, options: RunOptions): Promise<void> {
+  // Whatever can be wrong with the call is found before the database is made or changed.
+  const { source, options: compileOptions } = readProgram(file);
+  const program = check(source, compileOptions);
+  const args = options.args === undefined ? undefined : readJsonFlag("--args", options.args);
+  const effects = options.effects === undefined ? {} : await loadEffects(options.effects);
+  const id = options.id ?? `${program.name}-${randomBytes(6).toString("hex")}`;
+  const provisions = new Provisions(Object.keys(effects), options.grant ?? []);
+  const past = await readPast(options.db, id, program.needs);
+  if (past.continuation === undefined) provisions.requireNeeds(past.missingGrants);
+
+  const limits = options.fuel === undefined ? {} : { fuel: options.fuel };
+  await withMachine({ path: options.db, only: id, effects, grants: options.grant, limits }, async (machine) => {
+    const handle = past.continuation
+      ? await resume(machine, past.continuation, program, args, options)
+      : await machine.spawn(await machine.install(source, compileOptions), args, { id });
+    const words = ["cursors", ...process.argv.slice(2), ...(options.id === undefined ? ["--id", id] : [])];
+    const resumeCommand = words.map(quoteWord).join(" ");
+    writeOut(
+      toJson(await follow(handle, { after: past.lastLogSequence, json: options.json, provisions, resumeCommand })),
+    );
+  });
+}
+
+async function readPast(path: string, id: string, needs: readonly string[]): Promise<Past> {
+  if (!existsSync(path)) return { missingGrants: needs };
+  return inspectBody(path, async (machine) => {
+    const handle = await machine.get(id);
+    const lastLogSequence = (await handle?.logs())?.at(-1)?.sequence;
+    return {
+      missingGrants: await machine.missingGrants(needs),
+      continuation: await handle?.inspect(),
+      lastLogSequence,
+    };
+  });
+}
+
+async function resume(
+  machine: Machine,
+  stored: Inspection,
+  program: CheckedProgram,
+  args: Value | undefined,
+  options: RunOptions,
+): Promise<Handle> {
+  if (stored.program !== program.name) {
+    throw new CommandError("ID_CONFLICT", `the id ${stored.id} belongs to a run of ${stored.program}`, {
+      hint: "choose another --id",
+    });
+  }
+  const handle = await machine.spawn(stored.program, args === undefined ? stored.args : args, { id: stored.id });
+  if (stored.programHash !== program.hash) {
+    const message = `the source has changed since ${stored.id} began, but it keeps its stored program; a new --id runs the new source`;
+    writeErr(options.json ? toJson({ type: "note", message }) : `note: ${message}`);
+  }
+  return handle;
+}

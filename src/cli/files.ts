@@ -1,0 +1,47 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, parse } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import type { CompileOptions, Value } from "../index.ts";
+import { messageOf } from "../values/errors.ts";
+import { parseJson } from "../values/json.ts";
+import { CommandError } from "./errors.ts";
+
+export interface ProgramFile {
+  source: Uint8Array;
+  options: CompileOptions;
+}
+
+export function readBytes(path: string): Uint8Array {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+    throw new CommandError("UNREADABLE_FILE", `cannot read ${path}: ${reason}`);
+  }
+}
+
+/** A program is named after its file, and `cursors.import("a.b")` is a/b.lua or a/b/init.lua beside it. */
+export function readProgram(path: string): ProgramFile {
+  function modules(name: string): Uint8Array | undefined {
+    // Dots become separators, so no name can climb out of the program's folder.
+    const stem = join(dirname(path), ...name.split("."));
+    const found = [`${stem}.lua`, join(stem, "init.lua")].find(existsSync);
+    return found === undefined ? undefined : readBytes(found);
+  }
+  return { source: readBytes(path), options: { name: parse(path).name, chunkName: path, modules } };
+}
+
+/** Reads the value of a flag that takes JSON, or `@FILE`. */
+export function readJsonFlag(flag: string, text: string): Value {
+  if (!text.startsWith("@")) return parseJson(text, flag);
+  const path = text.slice(1);
+  return parseJson(decodeText(readBytes(path), path), path);
+}
+
+function decodeText(bytes: Uint8Array, path: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new CommandError("INVALID_JSON", `${path} is not UTF-8 text`, { hint: "save it again as UTF-8" });
+  }
+}

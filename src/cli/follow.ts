@@ -1,0 +1,67 @@
+import { constants } from "node:os";
+import { ContinuationError, type Handle, type Value, type WatchEvent } from "../index.ts";
+import { CommandError, EXIT_FAILED } from "./errors.ts";
+import { describeFailure, describeStatus, formatSpan } from "./format.ts";
+import { setStatusLine, toJson, writeErr } from "./output.ts";
+import type { Provisions } from "./provisions.ts";
+
+const REDRAW_MS = 250;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+type StatusEvent = Extract<WatchEvent, { type: "status" }>;
+
+export interface FollowOptions {
+  /** The last log line that an earlier run committed. */
+  after: number | undefined;
+  json: boolean | undefined;
+  provisions: Provisions;
+  resumeCommand: string;
+}
+
+/** Shows a continuation's log and status until it ends, and gives its result. Every other ending is thrown. */
+export async function follow(handle: Handle, options: FollowOptions): Promise<Value> {
+  const interruption = interruptOnSignal(handle.id, options.resumeCommand);
+  const startedAt = Date.now();
+  let latest: StatusEvent | undefined;
+  function redraw(): void {
+    if (latest === undefined) return;
+    const status = describeStatus(latest.status === "leased" ? "runnable" : latest.status, latest.waitingFor);
+    setStatusLine(`${handle.id} | ${formatSpan(Date.now() - startedAt)} | cursor ${latest.cursor} | ${status}`);
+  }
+  const timer = process.stderr.isTTY ? setInterval(redraw, REDRAW_MS) : undefined;
+
+  try {
+    for await (const event of handle.watch({ after: options.after, signal: interruption })) {
+      if (event.type === "log") {
+        writeErr(options.json ? toJson(event) : event.message);
+      } else {
+        latest = event;
+        options.provisions.requireProgress(event.waitingFor, options.resumeCommand);
+      }
+    }
+  } finally {
+    clearInterval(timer);
+    setStatusLine("");
+  }
+  interruption.throwIfAborted();
+  return handle.result().catch(explainEnding);
+}
+
+/** Listens once, so that a second signal ends the process at once. That is safe too. */
+function interruptOnSignal(id: string, resumeCommand: string): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of STOP_SIGNALS) {
+    process.once(signal, () => {
+      const options = { hint: `to go on: ${resumeCommand}`, exitStatus: 128 + constants.signals[signal] };
+      controller.abort(new CommandError("INTERRUPTED", `interrupted; ${id} is saved`, options));
+    });
+  }
+  return controller.signal;
+}
+
+function explainEnding(error: unknown): never {
+  if (!(error instanceof ContinuationError)) throw error;
+  const message = error.failure ? describeFailure(error.failure) : error.message;
+  const hint = error.failure?.code === "OUT_OF_FUEL" ? "--fuel raises the limit" : undefined;
+  throw new CommandError(error.code, message, { hint, exitStatus: EXIT_FAILED });
+}

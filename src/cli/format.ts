@@ -1,0 +1,74 @@
+import type { EffectSummary, Failure, Status, Value, WaitingFor } from "../index.ts";
+import { printJson } from "../values/json.ts";
+import { oneLine } from "./output.ts";
+
+const PREVIEW_CHARACTERS = 100;
+const LARGE_UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["m", 60_000],
+] as const;
+
+export function formatTime(epochMs: number): string {
+  const date = new Date(epochMs);
+  return Number.isNaN(date.getTime()) ? `${epochMs} ms after 1970` : date.toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+/** In the largest unit of which there are at least two. */
+export function formatSpan(ms: number): string {
+  const [unit, unitMs] = LARGE_UNITS.find(([, size]) => ms >= 2 * size) ?? ["s", 1000];
+  return `${Math.max(0, Math.round(ms / unitMs))}${unit}`;
+}
+
+export function shorten(text: string): string {
+  return text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS).toWellFormed()}...` : text;
+}
+
+export function preview(value: Value): string {
+  return shorten(printJson(value));
+}
+
+/** Aligns the columns, with one line a row. */
+export function formatTable(rows: readonly string[][], indent = ""): string {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  const lines = cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column])).join("  "));
+  return lines.map((line) => indent + line.trimEnd()).join("\n");
+}
+
+export function describeStatus(status: Status, waitingFor: WaitingFor | undefined): string {
+  switch (waitingFor?.kind) {
+    case "sleep":
+      return `${status} until ${formatTime(waitingFor.until)} (${formatSpan(waitingFor.until - Date.now())} left)`;
+    case "effects":
+      return `${status}${status === "awaiting" ? "" : ", awaiting"} ${[...new Set(waitingFor.names)].join(", ")}`;
+    case "grant":
+      return `${status}, needs a grant of ${waitingFor.capabilities.join(", ")}`;
+    default:
+      return status;
+  }
+}
+
+export function describeEffect({ status, value, error, attempts, maxAttempts, nextAttemptAt }: EffectSummary): string {
+  if (status === "succeeded") return `succeeded: ${preview(value ?? null)}`;
+  if (error === undefined) return status;
+  const next = nextAttemptAt === undefined ? "" : `, next at ${formatTime(nextAttemptAt)}`;
+  return `${status} after attempt ${attempts} of ${maxAttempts}${next}: ${shorten(error.message)}`;
+}
+
+export function quoteSource(line: number, sourceLine: string): string {
+  return `  ${line} | ${shorten(sourceLine.trim())}`;
+}
+
+export function describeFailure({ message, line, sourceLine, traceback }: Failure): string {
+  const source = line !== undefined && sourceLine ? quoteSource(line, sourceLine) : undefined;
+  return [message, source, traceback].filter(Boolean).join("\n");
+}
+
+/** As a POSIX shell reads it back. */
+export function quoteWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

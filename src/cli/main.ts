@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { addCancel } from "./commands/cancel.ts";
+import { addCheck } from "./commands/check.ts";
+import { addHistory } from "./commands/history.ts";
+import { addLogs } from "./commands/logs.ts";
+import { addPs } from "./commands/ps.ts";
+import { addRun } from "./commands/run.ts";
+import { addShow } from "./commands/show.ts";
+import { EXIT_WRONG_CALL, reportError } from "./errors.ts";
+import { exitWhenFlushed, writeErr, writeOut } from "./output.ts";
+
+const HELP = `
+Examples:
+  cursors run job.lua --args '{"count": 3}' --id job-1
+  cursors ps
+  cursors show job-1
+
+Exit status: 0 done, 1 the program failed or was cancelled, 2 a wrong call or source that does not compile.`;
+
+const cursors = new Command("cursors")
+  .description("Run ordinary Lua durably: kill a program at any moment, and it goes on where it stopped.")
+  .version(manifest.version)
+  .addHelpText("after", HELP)
+  .showHelpAfterError("(add --help to see what is accepted)")
+  .configureOutput({ writeOut: (text) => writeOut(text.trimEnd()), writeErr: (text) => writeErr(text.trimEnd()) })
+  .exitOverride();
+
+for (const add of [addRun, addCheck, addPs, addShow, addLogs, addHistory, addCancel]) add(cursors);
+
+let asJson = false;
+cursors.hook("preAction", (_, command) => {
+  asJson = command.opts().json === true;
+});
+
+try {
+  await cursors.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_WRONG_CALL;
+  else process.exitCode = reportError(error, asJson);
+}
+// An effects module may hold sockets or timers that would keep the process alive.
+await exitWhenFlushed();

@@ -1,0 +1,34 @@
+import { type Command, InvalidArgumentError } from "commander";
+
+export const DEFAULT_DATABASE = ".cursors/body.db";
+
+export interface CommonOptions {
+  db: string;
+  json?: boolean;
+}
+
+/** Adds a command with the options that all of them take, and examples at the end of its help. */
+export function addCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option("--db <path>", "the database", parseText, DEFAULT_DATABASE)
+    .option("--json", "print JSON, for scripts")
+    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  cursors ${example}`).join("\n")}`);
+}
+
+/** An empty value is most often a shell variable that was not set. */
+export function parseText(text: string): string {
+  if (text === "") throw new InvalidArgumentError("It must not be empty.");
+  return text;
+}
+
+export function parseCount(text: string): number {
+  const count = Number(text);
+  if (!Number.isSafeInteger(count) || count < 1) throw new InvalidArgumentError("It must be a whole number above 0.");
+  return count;
+}
+
+export function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, parseText(text)];
+}
