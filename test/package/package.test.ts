@@ -1,0 +1,65 @@
+import { cpSync, existsSync, readdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { start } from "../support/command.ts";
+import { folderWith, ROOT } from "../support/folder.ts";
+
+const APPLICATION = `
+import { type EffectHandler, openMachine, PermanentError, type Status } from "cursor-machine";
+
+const greet: EffectHandler<{ name: string }> = ({ name }, { attempt }) => {
+  if (attempt > 1) throw new PermanentError("once is enough");
+  return "hello " + name;
+};
+const machine = await openMachine({ path: "app.db", effects: { greet, echo: (payload) => payload } });
+const handle = await machine.spawn(await machine.install('return cursors.effect("greet", ...)'), { name: "types" });
+const greeting = await handle.result<string>();
+const status: Status = (await handle.inspect()).status;
+// @ts-expect-error If the types were missing, this would pass as any.
+handle.missing;
+console.log(greeting, status);
+await machine.close();
+`;
+
+async function succeed(cwd, file, ...args) {
+  const { status, stdout, stderr } = await start(file, args, { cwd }).ended;
+  expect(status, stdout + stderr).toBe(0);
+  return stdout;
+}
+
+/** Packing builds, and other tests are using this checkout's build, so a copy is packed. */
+async function pack() {
+  const copy = folderWith();
+  for (const name of readdirSync(ROOT).filter((name) => !/^(\..*|dist|node_modules|.*\.tgz)$/.test(name))) {
+    cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  }
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  await succeed(copy, "npm", "pack");
+  return join(
+    copy,
+    readdirSync(copy).find((name) => name.endsWith(".tgz")),
+  );
+}
+
+test("installed from its tarball, the command and the typed library work", { timeout: 300_000 }, async () => {
+  const folder = folderWith({ "package.json": '{ "type": "module" }', "app.ts": APPLICATION });
+  await succeed(folder, "npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", await pack());
+
+  const installed = join(folder, "node_modules/cursor-machine");
+  for (const file of ["LICENSE", "dist/THIRD-PARTY-LICENSES", "definitions/cursors.lua"]) {
+    expect(existsSync(join(installed, file)), file).toBe(true);
+  }
+  const order = (file) => join(installed, "examples/order", file);
+  const call = [
+    "run",
+    order("order.lua"),
+    "--args",
+    `@${order("out-of-stock.json")}`,
+    "--effects",
+    order("effects.js"),
+  ];
+  expect(await succeed(folder, "node_modules/.bin/cursors", ...call)).toContain('"status":"refunded"');
+
+  await succeed(folder, join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "app.ts");
+  expect(await succeed(folder, process.execPath, "app.js")).toBe("hello types done\n");
+});
