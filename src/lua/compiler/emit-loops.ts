@@ -1,0 +1,76 @@
+/** The two `for` loops. Each takes a function that emits the loop's body, and `label` names the JS loop. */
+import { fuelOf } from "./cost.ts";
+import type { EmitContext } from "./emit-context.ts";
+import { isNumberTest } from "./emit-operators.ts";
+import { emitCheck, joinPieces, type Piece, plain } from "./emit-points.ts";
+import type { GenericForStatement, NumericForStatement, Statement } from "./ir.ts";
+
+export type EmitPieces = (statements: readonly Statement[]) => Piece[];
+
+export function emitNumericFor(
+  context: EmitContext,
+  loop: NumericForStatement,
+  label: string,
+  emit: EmitPieces,
+): Piece[] {
+  const [counter, limit, step] = [loop.counter, loop.limit, loop.step].map((index) => context.variable(index));
+  const [i, end, by] = [counter.code, limit.code, step.code];
+  const constant = context.types.smallSteps.get(loop.step);
+  const r = context.local("r");
+  const isStepPlain = constant === undefined ? `typeof ${by}==="number"&&(${by}|0)===${by}&&${by}!==0` : "";
+  const isPrepared = [isNumberTest(counter), isNumberTest(limit), isStepPlain].filter(Boolean).join("&&") || "true";
+  const prepare = `if(!(${isPrepared})){${context.at(loop.line)};${r}=prepareFor(${i},${end},${by});${i}=r[0];${end}=r[1];${by}=r[2]}`;
+
+  let test = constant === undefined ? `(${by}>0?${i}<=${end}:${i}>=${end})` : `${i}${constant > 0 ? "<=" : ">="}${end}`;
+  let next = `${i}+${constant === undefined ? by : `(${constant})`}`;
+  if (counter.type !== "int") {
+    test = `typeof ${i}==="number"?${test}:forContinues(${i},${end},${by})`;
+    next = `${[`typeof ${i}==="number"&&(${i}|0)===${i}`, isStepPlain].filter(Boolean).join("&&")}?${next}:forNext(${i},${by})`;
+  }
+  const body = joinPieces(context, [emitCheck(context, loop.point, fuelOf(loop.body)), ...emit(loop.body)]);
+  return [plain(prepare), { ...body, code: `${label}:for(;${test};${i}=${next}){${body.code}}` }];
+}
+
+/**
+ * `next` and the iterator of `ipairs` are run in place. A traversal keeps its position in the table beside the control
+ * value; the position is not saved, but found again from that value.
+ */
+export function emitGenericFor(
+  context: EmitContext,
+  loop: GenericForStatement,
+  label: string,
+  emit: EmitPieces,
+): Piece[] {
+  const [iterator, state, control] = [loop.iterator, loop.state, loop.control].map(
+    (index) => context.variable(index).code,
+  );
+  const check = emitCheck(context, loop.point, fuelOf(loop.body) + 3);
+  const [call] = emit([loop.call]);
+  const [key, value, ...others] = (loop.call.into as number[]).map((index) => context.variable(index).code);
+  const at = context.atNamed(context.ir.points[loop.call.point - 1].line, []);
+  const likely = context.isInlining ? loop.likely : undefined;
+  const isRunning = context.options.isResumed ? "point===0&&" : "";
+  const cleared = others.map((name) => `${name}=undefined;`).join("");
+  const position = context.local(`position${context.loopDepth}`);
+
+  let inPlace = "";
+  if (likely === "next") {
+    inPlace =
+      `if(${isRunning}${iterator}===NEXT&&${state}?.array!==undefined){` +
+      `if(${position}===NO_POSITION)${at},${position}=${state}.positionOf(${control});` +
+      `if((${position}=${state}.advance(${position}))===0)break ${label};${key}=${state}.keyAt(${position});` +
+      `${value === undefined ? "" : `${value}=${state}.valueAt(${position});`}${cleared}}else`;
+  } else if (likely === "ipairs") {
+    const r = context.local("r");
+    inPlace =
+      `if(${isRunning}${iterator}===IPAIRS_NEXT&&typeof ${control}==="number"&&${control}>>>0===${control}){` +
+      `${key}=${control}+1;if((${r}=${state}?.array)===undefined||${key}>=r.length||(r=r[${key}])===undefined){` +
+      `${at};if((r=index(${state},${key}))===undefined)break ${label}}${value === undefined ? "" : `${value}=r;`}${cleared}}else`;
+  }
+  const step: Piece = {
+    ...call,
+    code: `${inPlace}{${call.code}if(${key}===undefined)break ${label}}${control}=${key};`,
+  };
+  const body = joinPieces(context, [check, step, ...emit(loop.body)]);
+  return [{ ...body, code: `${position}=NO_POSITION;${label}:for(;;){${body.code}}` }];
+}

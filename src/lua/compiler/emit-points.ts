@@ -1,0 +1,112 @@
+/**
+ * Points: the code that leaves a function there, and the guards by which its resumed form finds the way back.
+ *
+ * The resumed form has the same loops and branches as the ordinary one, so V8 optimises it as well. While `point` is
+ * not 0, it skips each statement that ends before that point and enters the one that holds it.
+ */
+import type { EmitContext } from "./emit-context.ts";
+import type { ExpressionEmitter } from "./emit-expressions.ts";
+import type { CallStatement, ValueList } from "./ir.ts";
+
+/** Generated statements, with the last point among them or 0. */
+export interface Piece {
+  readonly code: string;
+  readonly lastPoint: number;
+  /** A bracket or a label, which no guard may enclose. */
+  readonly isStructural?: boolean;
+}
+
+export function plain(code: string): Piece {
+  return { code, lastPoint: 0 };
+}
+
+export function structural(code: string): Piece {
+  return { code, lastPoint: 0, isStructural: true };
+}
+
+export function joinPieces(context: EmitContext, pieces: readonly Piece[]): Piece {
+  const last = pieces.findLastIndex(({ lastPoint }) => lastPoint !== 0);
+  const isSkipped = (index: number): boolean =>
+    index >= 0 && index < last && pieces[index].lastPoint === 0 && !pieces[index].isStructural;
+  const parts = pieces.map(({ code, lastPoint }, index) => {
+    if (!context.options.isResumed || index >= last) return code;
+    if (lastPoint !== 0) return `if(point<=${lastPoint}){${code}}`;
+    if (!isSkipped(index)) return code;
+    return `${isSkipped(index - 1) ? "" : "if(point===0){"}${code}${isSkipped(index + 1) ? "" : "}"}`;
+  });
+  return { code: parts.join("\n"), lastPoint: pieces[last]?.lastPoint ?? 0 };
+}
+
+/** Saves the frame and leaves. */
+export function emitSave(context: EmitContext, point: number): string {
+  const { slotCount } = context.ir.points[point - 1];
+  if (context.sharesEpilogue)
+    return `{${context.local("saved")}=${point};${context.local("live")}=${slotCount};break save}`;
+  const owners = context.slotOwners.slice(0, slotCount);
+  return `return saveFrame(this,${point},[${owners.map((index) => context.boxed(context.variable(index))).join(",")}]);`;
+}
+
+/** Charges fuel, and pauses when the runtime asks for it. An entry also watches the depth of the JS stack. */
+export function emitCheck(context: EmitContext, point: number, fuel: number, isEntry = false): Piece {
+  // Code too large for V8 to optimise runs several times as slowly.
+  const spent = `(meter.fuel-=${(fuel + 2) * (context.inlining === "nowhere" ? 8 : 1)})<0`;
+  const at = context.at(context.ir.points[point - 1].line);
+  const test = isEntry ? `(${spent}||depth>MAX_DEPTH_WORDS)&&mustPause(depth)` : `${spent}&&(${at},mustPause(0))`;
+  const guard = context.options.isResumed ? `if(point===${point})point=0;else if(point===0&&` : "if(";
+  return { code: `${guard}${test})${emitSave(context, point)}`, lastPoint: point };
+}
+
+/** Code that leaves a call's results in `r`: those of `invocation`, or those that the frame is resumed with. */
+export function emitInvocation(context: EmitContext, invocation: string): string {
+  context.hasCalls = true;
+  const run = `${context.local("r")}=${context.options.isSingleStep ? `pauseAfter(${invocation})` : invocation};`;
+  return context.options.isResumed ? `if(point===0)${run}else{point=0;r=input}` : run;
+}
+
+export function emitCall(context: EmitContext, expressions: ExpressionEmitter, statement: CallStatement): Piece {
+  const { point, list, into } = statement;
+  const invocation = expressions.sequence(() => {
+    const callee = expressions.boxedAtom(statement.callee);
+    const args = list.values.map((value) => expressions.boxedAtom(value).code);
+    const at = context.at(
+      context.ir.points[point - 1].line,
+      [statement.callee],
+      args.length + (list.rest === undefined ? 0 : 1),
+    );
+    let target =
+      callee.type === "function"
+        ? callee.code
+        : `(${callee.code}?.code!==undefined?${callee.code}:callable(${callee.code}))`;
+    let prelude = `${at},meter.depth=depth`;
+    if (into === "return" || list.rest !== undefined) {
+      prelude += `,${context.local("callee")}=${target}`;
+      target = "callee";
+    }
+    const direct = (last: string[]): string => `${target}.code(${[...args, ...last].join(",")})`;
+    if (list.rest === undefined) return `(${prelude},${direct([])})`;
+    const rest = context.variable(list.rest).code;
+    const all = args.length === 0 ? rest : `joinValues([${args.join(",")}],${rest})`;
+    return `(${prelude},isArray(${rest})?spreadCall(callee,${all}):${direct([rest])})`;
+  });
+  return { code: emitInvocation(context, invocation) + takeResults(context, point, into), lastPoint: point };
+}
+
+function takeResults(context: EmitContext, point: number, into: CallStatement["into"]): string {
+  const save = emitSave(context, point);
+  if (into === "return") return `if(r===UNWIND&&!replacesCaller(callee))${save}return r;`;
+  const [first, ...others] = into.map((index) => context.target(index).code);
+  if (first === undefined) return `if(r===UNWIND)${save}`;
+  if (context.ir.variables[into[0]].holds === "list") return `if(r===UNWIND)${save}${first}=r;`;
+  const fromArray = [first, ...others].map((name, index) => `${name}=r[${index}];`).join("");
+  const fromSingle = others.map((name) => `${name}=undefined;`).join("");
+  return `if(isArray(r)){if(r===UNWIND)${save}${fromArray}}else{${first}=r;${fromSingle}}`;
+}
+
+/** A list as `Results`: one value as itself, and otherwise an array. */
+export function emitResults(context: EmitContext, expressions: ExpressionEmitter, list: ValueList): string {
+  const rest = list.rest === undefined ? undefined : context.variable(list.rest).code;
+  if (list.values.length === 0) return rest ?? "NO_VALUES";
+  if (list.values.length === 1 && rest === undefined) return expressions.boxedValue(list.values[0]).code;
+  const values = `[${list.values.map((value) => expressions.boxedAtom(value).code).join(",")}]`;
+  return rest === undefined ? values : `joinValues(${values},${rest})`;
+}

@@ -1,0 +1,18 @@
+export { type CompileOptions, compile, type ModuleSource } from "./compiler/compile.ts";
+export { COMPILER_VERSION, PROFILE, type ProgramIr } from "./compiler/ir.ts";
+export { fromLua, toLua } from "./library/boundary.ts";
+export { importModule } from "./library/import.ts";
+export { createLibrary, type Library } from "./library/standard.ts";
+export { ArgumentError, LimitError, LuaError, libraryError } from "./runtime/errors.ts";
+export { type LibraryModule, native, natives } from "./runtime/native.ts";
+export { LuaTable } from "./runtime/table.ts";
+export { wait } from "./runtime/unwind.ts";
+export { type LuaValue, NO_VALUES, type Results } from "./runtime/value.ts";
+export { type Host, host, libraryTable } from "./runtime/vm.ts";
+export type { Failure } from "./state/failure.ts";
+export { DamagedStateError } from "./state/format.ts";
+export type { StackEntry } from "./state/inspect.ts";
+export { DEFAULT_FUEL, DEFAULT_MEMORY_BYTES, LuaState, type Outcome, type StepOptions } from "./state/lua-state.ts";
+export { LuaProgram } from "./state/program.ts";
+export type { SavedState } from "./state/save.ts";
+export { CompileError, type Diagnostic } from "./syntax/diagnostic.ts";

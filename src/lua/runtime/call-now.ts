@@ -1,0 +1,60 @@
+/**
+ * Calls from code that cannot save its own frame: operators, `table.sort`, `string.gsub`. Such a call is a barrier.
+ * Nothing inside it may wait, or yield across it, and an error leaves it as a JS exception.
+ */
+import { callable, raiseFromCallee } from "./calls.ts";
+import { drive, enterNested } from "./driver.ts";
+import type { LuaError } from "./errors.ts";
+import type { Stack } from "./frame.ts";
+import { meter } from "./meter.ts";
+import { MAX_DEPTH_WORDS, UNWIND } from "./unwind.ts";
+import { firstOf, LuaFunction, type LuaValue, NO_VALUES, type Results } from "./value.ts";
+import { vm } from "./vm.ts";
+
+export const METAMETHOD = "a metamethod";
+
+/** Stack that a call may use however deep its caller stands, so that it need not move every frame to the heap. */
+const HEADROOM_WORDS = 200;
+const BARRIER_WORDS = 60;
+
+/** Gives the first result. `barrier` completes "cannot wait inside ...", as in "a table.sort comparator". */
+export function callNow(barrier: string, callee: LuaValue, ...args: LuaValue[]): LuaValue {
+  const target = callee instanceof LuaFunction ? callee : callable(callee);
+  const { depth } = meter;
+  const outerBarrier = vm.barrier;
+  const innerDepth = Math.min(depth + BARRIER_WORDS, MAX_DEPTH_WORDS - HEADROOM_WORDS);
+  enterNested();
+  vm.barrierCount++;
+  vm.barrier = barrier;
+  meter.depth = innerDepth;
+  meter.fuel -= 10;
+  try {
+    let results: Results;
+    try {
+      results = target.code(...args);
+    } catch (thrown) {
+      results = raiseFromCallee(thrown, target, args.length);
+    }
+    return firstOf(results === UNWIND ? finishUnwound(barrier, innerDepth) : results);
+  } finally {
+    vm.nesting--;
+    vm.barrierCount--;
+    vm.barrier = outerBarrier;
+    meter.depth = depth;
+  }
+}
+
+function finishUnwound(barrier: string, depth: number): Results {
+  const stack: Stack = { top: undefined, frameCount: 0 };
+  for (let input: Results = UNWIND; ; input = NO_VALUES) {
+    meter.depth = depth;
+    const results = drive(stack, input);
+    if (results !== UNWIND) return results;
+    if (vm.signal === "error") break;
+    if (vm.world.isCensusDue()) vm.world.takeCensus(stack.top);
+  }
+  const error = vm.error as LuaError;
+  // A library function counts as a level, though it has no position.
+  if (barrier !== METAMETHOD && error.level > 0) error.level--;
+  throw error;
+}

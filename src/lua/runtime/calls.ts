@@ -1,0 +1,62 @@
+import { ArgumentError, CALLEE, OperationError } from "./errors.ts";
+import { describeType, metamethod } from "./metatables.ts";
+import { meter, spend } from "./meter.ts";
+import { closeOver, native } from "./native.ts";
+import { raise, toLuaError } from "./unwind.ts";
+import { LuaFunction, type LuaValue, type Results } from "./value.ts";
+
+const MAX_CALL_CHAIN = 200;
+
+/** Stands in for a table with `__call` for the length of one call. It is never saved, as it leaves no frame. */
+const boundCall = native("__call", function (...args) {
+  const [target, ...before] = this.upvalues as [LuaFunction, ...LuaValue[]];
+  return target.code(...before, ...args);
+});
+
+/** The function to run when a value that is no function is called. */
+export function callable(value: LuaValue): LuaFunction {
+  const chain: LuaValue[] = [value];
+  while (!(chain[0] instanceof LuaFunction)) {
+    const handler = chain.length > MAX_CALL_CHAIN ? undefined : metamethod(chain[0], "__call");
+    if (handler === undefined) throw new OperationError(`attempt to call a ${describeType(chain[0])} value`, CALLEE);
+    chain.unshift(handler);
+  }
+  spend(60 * chain.length);
+  return closeOver(boundCall, chain);
+}
+
+/** Whether a tail call leaves nothing of its caller. As in Lua, a call of a native does not. */
+export function replacesCaller(callee: LuaFunction): boolean {
+  const target = callee.definition === boundCall.definition ? (callee.upvalues[0] as LuaFunction) : callee;
+  return !target.definition.isNative;
+}
+
+/** A call whose argument count is known only at run time. */
+export function spreadCall(callee: LuaFunction, args: LuaValue[]): Results {
+  meter.depth += args.length;
+  spend(10 + 2 * args.length);
+  try {
+    return callee.code(...args);
+  } catch (thrown) {
+    if (thrown instanceof ArgumentError) thrown.argumentCount ??= args.length;
+    throw thrown;
+  }
+}
+
+/** A call from a native that can save its own frame. It never throws a Lua error: it unwinds with it. */
+export function call(callee: LuaValue, args: LuaValue[]): Results {
+  try {
+    return spreadCall(callee instanceof LuaFunction ? callee : callable(callee), args);
+  } catch (thrown) {
+    return raiseFromCallee(thrown, callee, args.length);
+  }
+}
+
+export function raiseFromCallee(thrown: unknown, callee: LuaValue, argumentCount: number): Results {
+  const error = toLuaError(thrown);
+  if (error instanceof OperationError) error.seal();
+  if (error instanceof ArgumentError) {
+    error.complete(callee instanceof LuaFunction ? callee.definition.name : "?", false, argumentCount);
+  }
+  return raise(error);
+}

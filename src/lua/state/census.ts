@@ -1,0 +1,92 @@
+/** Estimates the memory that a continuation can still reach. */
+import { COROUTINE_BYTES, LuaCoroutine } from "../runtime/coroutine.ts";
+import { FRAME_BYTES } from "../runtime/driver.ts";
+import type { Frame } from "../runtime/frame.ts";
+import { isSharedNative } from "../runtime/native.ts";
+import { CLOSURE_BYTES } from "../runtime/prototype.ts";
+import { CELL_BYTES } from "../runtime/support.ts";
+import { ELEMENT_BYTES, KEYED_BYTES, LuaTable, TABLE_BYTES } from "../runtime/table.ts";
+import { STRING_BYTES } from "../runtime/to-text.ts";
+import { Cell, LuaFunction, type Slot } from "../runtime/value.ts";
+
+const BOXED_NUMBER_BYTES = 24;
+const LONG_STRING_BYTES = 64;
+
+type Reachable = LuaTable | LuaFunction | LuaCoroutine | Cell;
+
+export function measureReachable(roots: readonly Slot[], extra: Frame | undefined): number {
+  const found: Reachable[] = [];
+  const longStrings = new Map<number, string>();
+  let bytes = 0;
+
+  const visit = (slot: Slot): void => {
+    if (typeof slot === "string") {
+      if (slot.length < LONG_STRING_BYTES || isNew(longStrings, slot)) bytes += STRING_BYTES + slot.length;
+    } else if (Array.isArray(slot)) {
+      visitAll(slot);
+    } else if (isReachable(slot)) {
+      if (slot.mark < 0) return;
+      slot.mark = ~slot.mark;
+      found.push(slot);
+    } else if (typeof slot === "object" || typeof slot === "bigint") {
+      bytes += BOXED_NUMBER_BYTES;
+    }
+  };
+  const visitAll = (slots: readonly Slot[]): void => {
+    bytes += ELEMENT_BYTES * slots.length;
+    for (const slot of slots) if (typeof slot !== "number" && slot !== undefined) visit(slot);
+  };
+  const visitFrames = (top: Frame | undefined): void => {
+    for (let frame = top; frame !== undefined; frame = frame.caller) {
+      bytes += FRAME_BYTES;
+      visit(frame.callee);
+      visitAll(frame.slots);
+    }
+  };
+
+  visitAll(roots);
+  visitFrames(extra);
+  for (const object of found) {
+    if (object instanceof LuaTable) {
+      bytes += TABLE_BYTES - 2 * ELEMENT_BYTES;
+      visitAll(object.array);
+      visitAll(object.slots);
+      visit(object.metatable);
+      if (object.shape.isShared) continue;
+      bytes += TABLE_BYTES + (KEYED_BYTES - 2 * ELEMENT_BYTES) * object.slots.length;
+      visitAll(object.shape.keys);
+    } else if (object instanceof LuaFunction) {
+      bytes += CLOSURE_BYTES;
+      visitAll(object.upvalues);
+    } else if (object instanceof Cell) {
+      bytes += CELL_BYTES;
+      visit(object.value);
+    } else {
+      bytes += COROUTINE_BYTES;
+      visitAll(object.toClose);
+      visit(object.failure);
+      visitFrames(object.top);
+    }
+  }
+  for (const object of found) object.mark = ~object.mark;
+  return bytes;
+}
+
+function isReachable(slot: Slot): slot is Reachable {
+  if (slot instanceof LuaFunction) return !isSharedNative(slot);
+  return slot instanceof LuaTable || slot instanceof Cell || slot instanceof LuaCoroutine;
+}
+
+/**
+ * JS strings have no identity, so equal ones count once. A few sampled bytes stand in for a hash, because V8 hashes
+ * long strings by length alone; when samples collide, the string is counted again.
+ */
+function isNew(seen: Map<number, string>, text: string): boolean {
+  let sample = text.length;
+  for (let part = 0; part <= 16; part++) {
+    sample = (Math.imul(sample, 31) + text.charCodeAt(Math.floor(((text.length - 1) * part) / 16))) & 0x3fffffff;
+  }
+  if (seen.get(sample) === text) return false;
+  seen.set(sample, text);
+  return true;
+}

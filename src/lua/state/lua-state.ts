@@ -1,0 +1,154 @@
+import { closeAbove } from "../runtime/closing.ts";
+import { drive } from "../runtime/driver.ts";
+import { LimitError, type LuaError } from "../runtime/errors.ts";
+import { Frame } from "../runtime/frame.ts";
+import { meter, startMeter, stopMeter } from "../runtime/meter.ts";
+import { endCoroutine, START } from "../runtime/resume.ts";
+import { raise, toLuaError, UNWIND } from "../runtime/unwind.ts";
+import { type LuaValue, listOf, NO_VALUES, type Results } from "../runtime/value.ts";
+import { clearVm, type Host, vm } from "../runtime/vm.ts";
+import { describeFailure, type Failure } from "./failure.ts";
+import { Heap } from "./heap.ts";
+import { describeStack, isInCloseHandler, runningChain, type StackEntry } from "./inspect.ts";
+import type { LuaProgram } from "./program.ts";
+import { restore } from "./restore.ts";
+import { type SavedState, save } from "./save.ts";
+
+export const DEFAULT_FUEL = 2_000_000_000;
+export const DEFAULT_MEMORY_BYTES = 256 * 2 ** 20;
+
+export interface StepOptions {
+  readonly fuel: number;
+  readonly memoryBytes: number;
+  readonly host: Host;
+}
+
+export interface RunOptions extends StepOptions {
+  /** The program's arguments, or the results of the call that waited. A `LuaError` that it throws is raised there. */
+  readonly input: () => LuaValue[];
+}
+
+export type Outcome =
+  | { readonly kind: "returned"; readonly values: LuaValue[] }
+  | { readonly kind: "waiting"; readonly request: unknown }
+  /** Only a program loaded with `isSingleStep` pauses. It goes on with any input. */
+  | { readonly kind: "paused" }
+  | { readonly kind: "closed" }
+  | Failure;
+
+/** One continuation, held in memory between its steps. */
+export class LuaState {
+  readonly #heap: Heap;
+
+  private constructor(heap: Heap) {
+    this.#heap = heap;
+  }
+
+  /** `seed` decides what `math.random` gives. */
+  static start(program: LuaProgram, seed: string): LuaState {
+    const heap = new Heap(program);
+    heap.random = [seedWord(seed, 0x9e3779b1), seedWord(seed, 0x85ebca6b)];
+    heap.root.top = new Frame(START, 0, [heap.moduleFunction(undefined)]);
+    heap.root.frameCount = 1;
+    return new LuaState(heap);
+  }
+
+  /** Takes a base and its deltas, in order. Throws a `DamagedStateError` if they do not fit the program. */
+  static restore(program: LuaProgram, chunks: readonly Uint8Array[]): LuaState {
+    return new LuaState(restore(program, chunks));
+  }
+
+  get isClosing(): boolean {
+    return this.#heap.isClosing;
+  }
+
+  /** Whether it waits inside a `__close` handler, however that was reached. */
+  get isInCloseHandler(): boolean {
+    return isInCloseHandler(this.#heap.root);
+  }
+
+  run(options: RunOptions): Outcome {
+    return this.within(options, () => this.#drive(options.input));
+  }
+
+  /** Abandons the wait and unwinds as `coroutine.close` does: no `pcall` catches it, and `<close>` handlers run. */
+  close(options: StepOptions): Outcome {
+    const { root } = this.#heap;
+    for (const coroutine of runningChain(root).slice(1)) {
+      root.toClose = root.toClose.concat(coroutine.toClose);
+      endCoroutine(coroutine);
+    }
+    root.top = undefined;
+    root.frameCount = 0;
+    this.#heap.isClosing = true;
+    return this.within(options, () => this.#drive(() => closeAbove(0, undefined, "raise")));
+  }
+
+  /** Runs host code, such as the conversion of a result, under a step's limits and with this state's library. */
+  within<Result>({ fuel, memoryBytes, host }: StepOptions, work: () => Result): Result {
+    const heap = this.#heap;
+    heap.memoryLimitBytes = memoryBytes;
+    vm.world = heap;
+    vm.host = host;
+    vm.current = heap.root;
+    vm.isSingleStep = heap.program.prototypes.isSingleStep;
+    startMeter(fuel, memoryBytes, heap.allocatedBytes, vm.isSingleStep);
+    try {
+      return work();
+    } finally {
+      heap.allocatedBytes = meter.allocatedBytes;
+      stopMeter();
+      clearVm();
+    }
+  }
+
+  /** Each result must be stored, since the next may be a delta on it. If one is not, drop this state. */
+  save(): SavedState {
+    return save(this.#heap);
+  }
+
+  stack(limit = Number.POSITIVE_INFINITY): StackEntry[] {
+    return describeStack(this.#heap.root, limit);
+  }
+
+  #drive(first: () => Results): Outcome {
+    const heap = this.#heap;
+    const { root } = heap;
+    for (let next = first; ; ) {
+      meter.depth = 0;
+      const results = drive(root, attempt(next));
+      if (results !== UNWIND)
+        return heap.isClosing ? { kind: "closed" } : { kind: "returned", values: listOf(results) };
+      if (vm.signal === "error") {
+        const error = vm.error as LuaError;
+        if (error instanceof LimitError || root.toClose.length === 0) return describeFailure(error, heap.program.ir);
+        next = () => closeAbove(0, error, "raise");
+      } else if (heap.isCensusDue() && attempt(() => void heap.takeCensus(undefined)) === UNWIND) {
+        next = () => UNWIND;
+      } else if (vm.signal === "wait") {
+        return { kind: "waiting", request: vm.request };
+      } else if (vm.isSingleStep) {
+        return { kind: "paused" };
+      } else {
+        next = () => NO_VALUES;
+      }
+    }
+  }
+}
+
+function attempt(work: () => Results): Results {
+  try {
+    return work();
+  } catch (thrown) {
+    return raise(toLuaError(thrown));
+  }
+}
+
+function seedWord(seed: string, multiplier: number): number {
+  let word = multiplier;
+  for (let index = 0; index < seed.length; index++) {
+    word = Math.imul(word ^ seed.charCodeAt(index), multiplier);
+    word ^= word >>> 15;
+  }
+  return word;
+}
