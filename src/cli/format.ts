@@ -42,7 +42,7 @@ export function formatTable(rows: readonly string[][], indent = ""): string {
 export function describeStatus(status: Status, waitingFor: WaitingFor | undefined): string {
   switch (waitingFor?.kind) {
     case "sleep":
-      return `${status} until ${formatTime(waitingFor.until)} (${formatSpan(waitingFor.until - Date.now())} left)`;
+      return `${status} ${formatSpan(waitingFor.until - Date.now())} more, until ${formatTime(waitingFor.until)}`;
     case "effects":
       return `${status}${status === "awaiting" ? "" : ", awaiting"} ${[...new Set(waitingFor.names)].join(", ")}`;
     case "grant":
@@ -63,9 +63,11 @@ export function quoteSource(line: number, sourceLine: string): string {
   return `  ${line} | ${shorten(sourceLine.trim())}`;
 }
 
-export function describeFailure({ message, line, sourceLine, traceback }: Failure): string {
+export function describeFailure({ message, value, line, sourceLine, traceback }: Failure): string {
+  const headline =
+    message.startsWith("(error object") && value !== undefined ? `${message} ${preview(value)}` : message;
   const source = line !== undefined && sourceLine ? quoteSource(line, sourceLine) : undefined;
-  return [message, source, traceback].filter(Boolean).join("\n");
+  return [headline, source, traceback].filter(Boolean).join("\n");
 }
 
 /** As a POSIX shell reads it back. */

@@ -42,8 +42,9 @@ export function toJson(data: unknown): string {
 /** Keeps one line below the log, if stderr is a terminal. Empty text removes it. */
 export function setStatusLine(text: string): void {
   if (!process.stderr.isTTY || process.env.TERM === "dumb" || (text === "" && statusLine === "")) return;
-  // With wrapping off, a line that is too wide is cut and can still be erased.
-  statusLine = text && `\x1b[?7l\x1b[2m${oneLine(text)}\x1b[22m\x1b[?7h`;
+  // A line that wrapped could not be erased. Room is left for an echoed ^C, and wrapping is off for wide characters.
+  const fitted = oneLine(text).slice(0, (process.stderr.columns || 80) - 3);
+  statusLine = text && `\x1b[?7l\x1b[2m${fitted}\x1b[22m\x1b[?7h`;
   process.stderr.write(CLEAR_LINE + statusLine);
 }
 

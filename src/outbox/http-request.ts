@@ -23,7 +23,7 @@ const CONNECTION_HEADERS = [
 ];
 
 function refuse(problem: string): never {
-  throw new PermanentError(`http: ${problem}`, { code: "INVALID_REQUEST" });
+  throw new PermanentError(problem, { code: "INVALID_REQUEST" });
 }
 
 /** Why a URL cannot be fetched, if it cannot. The URL is left out, since it may hold a secret. */

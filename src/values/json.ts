@@ -54,6 +54,8 @@ export function printPlainJson(value: Value, what: string): string {
 
 function print(value: Value, keys: (string | number)[], printForeign: (part: number | Uint8Array) => string): string {
   if (typeof value === "bigint") return String(value);
+  // JavaScript's shortest form of 2^60 ends in zeros, and would be read back as another integer.
+  if (typeof value === "number" && Math.abs(value) > 2 ** 53 && Math.abs(value) < 2 ** 63) return String(BigInt(value));
   if (value instanceof Uint8Array || (typeof value === "number" && !Number.isFinite(value))) return printForeign(value);
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
   const isList = Array.isArray(value);

@@ -23,7 +23,7 @@ test("ps, show, logs and history read a body that another process is running", a
   expect(await json("ps", "--status", "done", "failed")).toEqual([]);
 
   const { stdout } = await cursors("show", "nap-1");
-  expect(stdout).toMatch(/status +sleeping until .* \(3d left\)/);
+  expect(stdout).toMatch(/status +sleeping 3d more, until /);
   expect(stdout).toContain('5 | cursors.sleep("3d")');
   expect(stdout).toMatch(/order +{"cents":9007199254740993}/);
   expect(await json("show", "nap-1")).toMatchObject({ status: "sleeping", line: 5, state: { stage: "napping" } });

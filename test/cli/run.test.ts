@@ -72,6 +72,11 @@ describe("failures", () => {
     expect(stderr).not.toContain(".js");
   });
 
+  test("an error that is a table shows its contents", async () => {
+    const { cursors } = project({ "job.lua": "error({ code = 5 })" });
+    expect(await cursors("run", "job.lua")).toMatchObject({ status: 1, stderr: containing('{"code":5}') });
+  });
+
   test("--fuel bounds a step", async () => {
     const { cursors } = project({ "job.lua": "local n = 0 while n < 1e6 do n = n + 1 end return n" });
     expect(await cursors("run", "job.lua", "--fuel", "1000")).toMatchObject({
@@ -99,6 +104,7 @@ describe("failures", () => {
     [["job.lua", "--args", "@latin.json"], "latin.json is not UTF-8"],
     [["job.lua", "--fuel", "lots"], "--fuel"],
     [["job.lua", "--id", ""], "must not be empty"],
+    [["job.lua", "--id", "a\nb"], "--id must be text"],
     [["job.lua", "--db", ""], "must not be empty"],
     [["job.lua", "--arg", "1"], "Did you mean --args?"],
     [["job.lua", "--effects", "missing.mjs"], "cannot read missing.mjs"],

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { type CheckedProgram, check, type Handle, type Inspection, type Machine, type Value } from "../../index.ts";
+import { readName } from "../../machine/validate.ts";
 import { inspectBody, withMachine } from "../body.ts";
 import { loadEffects } from "../effects-module.ts";
 import { CommandError } from "../errors.ts";
@@ -48,7 +49,7 @@ async function run(file: string, options: RunOptions): Promise<void> {
   const program = check(source, compileOptions);
   const args = options.args === undefined ? undefined : readJsonFlag("--args", options.args);
   const effects = options.effects === undefined ? {} : await loadEffects(options.effects);
-  const id = options.id ?? `${program.name}-${randomBytes(6).toString("hex")}`;
+  const id = readName(options.id ?? `${program.name}-${randomBytes(6).toString("hex")}`, "--id");
   const provisions = new Provisions(Object.keys(effects), options.grant ?? []);
   const past = await readPast(options.db, id, program.needs);
   if (past.continuation === undefined) provisions.requireNeeds(past.missingGrants);
