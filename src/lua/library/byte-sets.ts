@@ -28,6 +28,7 @@ const CLASS_TESTS: Record<string, (code: number) => boolean> = {
 };
 
 export const ANY_BYTE: ByteSet = new Uint8Array(256).fill(1);
+export const NO_BYTE: ByteSet = new Uint8Array(256);
 const literalSets: ByteSet[] = [];
 const escapeSets: ByteSet[] = [];
 
@@ -61,6 +62,10 @@ export function bracketSet(body: string): ByteSet {
   }
   if (isComplement) for (const code of BYTES) set[code] ^= 1;
   return set;
+}
+
+export function unionOf(left: ByteSet, right: ByteSet): ByteSet {
+  return left.map((member, code) => member | right[code]);
 }
 
 export function areDisjoint(left: ByteSet, right: ByteSet): boolean {

@@ -6,7 +6,7 @@ import { textToNumber } from "../runtime/number-text.ts";
 import { ELEMENT_BYTES, LuaTable } from "../runtime/table.ts";
 import type { LuaValue } from "../runtime/value.ts";
 import { byteStringToTextStrict, textToByteString } from "../syntax/byte-text.ts";
-import { isDigit } from "../syntax/characters.ts";
+import { byteAt, isDigit } from "../syntax/characters.ts";
 import { BYTE_ORDER_MARK } from "../syntax/diagnostic.ts";
 import { substring } from "./substring.ts";
 import { importField, importList, importNumber } from "./value-rules.ts";
@@ -26,10 +26,12 @@ export function decodeJson(text: string): LuaValue {
 
 class JsonDecoder {
   readonly #text: string;
+  readonly #length: number;
   #position: number;
 
   constructor(text: string) {
     this.#text = text;
+    this.#length = text.length;
     this.#position = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
   }
 
@@ -127,7 +129,7 @@ class JsonDecoder {
   }
 
   #codeAt(position: number): number {
-    return position < this.#text.length ? this.#text.charCodeAt(position) : -1;
+    return position < this.#length ? byteAt(this.#text, position) : -1;
   }
 
   #peekPastSpace(): number {

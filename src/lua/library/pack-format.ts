@@ -1,7 +1,7 @@
 /** Reads the format of `string.pack` an option at a time. Native sizes are those of a 64-bit little-endian machine. */
 import { ArgumentError, libraryError } from "../runtime/errors.ts";
 import { spend } from "../runtime/meter.ts";
-import { isDigit } from "../syntax/characters.ts";
+import { byteAt, isDigit } from "../syntax/characters.ts";
 
 export type OptionKind = "signed" | "unsigned" | "float" | "fixed" | "counted" | "terminated" | "padding" | "none";
 
@@ -9,26 +9,28 @@ const NATIVE_ALIGNMENT = 8;
 const MAX_INTEGER_BYTES = 16;
 export const MAX_PACKED_BYTES = 2 ** 31 - 1;
 
-const OPTIONS: Record<string, [kind: OptionKind, size: number] | undefined> = {
-  b: ["signed", 1],
-  B: ["unsigned", 1],
-  h: ["signed", 2],
-  H: ["unsigned", 2],
-  i: ["signed", 4],
-  I: ["unsigned", 4],
-  l: ["signed", 8],
-  L: ["unsigned", 8],
-  j: ["signed", 8],
-  J: ["unsigned", 8],
-  T: ["unsigned", 8],
-  f: ["float", 4],
-  d: ["float", 8],
-  n: ["float", 8],
-  c: ["fixed", -1],
-  s: ["counted", 8],
-  z: ["terminated", 0],
-  x: ["padding", 1],
-};
+const OPTIONS = new Map(
+  Object.entries<[kind: OptionKind, size: number]>({
+    b: ["signed", 1],
+    B: ["unsigned", 1],
+    h: ["signed", 2],
+    H: ["unsigned", 2],
+    i: ["signed", 4],
+    I: ["unsigned", 4],
+    l: ["signed", 8],
+    L: ["unsigned", 8],
+    j: ["signed", 8],
+    J: ["unsigned", 8],
+    T: ["unsigned", 8],
+    f: ["float", 4],
+    d: ["float", 8],
+    n: ["float", 8],
+    c: ["fixed", -1],
+    s: ["counted", 8],
+    z: ["terminated", 0],
+    x: ["padding", 1],
+  }),
+);
 
 export class PackFormat {
   kind: OptionKind = "none";
@@ -66,11 +68,13 @@ export class PackFormat {
 
   #readOption(): string {
     const letter = this.#text[this.#position++];
-    [this.kind, this.size] = OPTIONS[letter] ?? ["none", 0];
+    const option = OPTIONS.get(letter);
+    this.kind = option?.[0] ?? "none";
+    this.size = option?.[1] ?? 0;
     if (letter === "i" || letter === "I" || letter === "s") this.size = this.#readIntegerSize(this.size);
     else if (letter === "c") this.size = this.#readNumber(this.size);
     else if (letter === "!") this.#maxAlignment = this.#readIntegerSize(NATIVE_ALIGNMENT);
-    else if ("<=>".includes(letter)) this.isLittleEndian = letter !== ">";
+    else if (letter === "<" || letter === "=" || letter === ">") this.isLittleEndian = letter !== ">";
     else if (this.kind === "none" && !" X".includes(letter)) throw libraryError(`invalid format option '${letter}'`);
     if (this.size < 0) throw libraryError("missing size for format option 'c'");
     return letter;
@@ -79,7 +83,7 @@ export class PackFormat {
   #readNumber(fallback: number): number {
     const start = this.#position;
     let number = 0;
-    while (isDigit(this.#text.charCodeAt(this.#position)) && number * 10 + 9 <= MAX_PACKED_BYTES) {
+    while (!this.#isAtEnd() && isDigit(byteAt(this.#text, this.#position)) && number * 10 + 9 <= MAX_PACKED_BYTES) {
       spend(5);
       number = number * 10 + Number(this.#text[this.#position++]);
     }

@@ -3,9 +3,11 @@
  *
  * The last match is kept in this module, so its captures must be read before any Lua code runs.
  */
+
 import { libraryError } from "../runtime/errors.ts";
 import { meter, spend } from "../runtime/meter.ts";
 import type { LuaValue, Results } from "../runtime/value.ts";
+import { byteAt } from "../syntax/characters.ts";
 import type { ByteSet } from "./byte-sets.ts";
 import { MAX_CAPTURES, type Pattern, type Step } from "./pattern.ts";
 import { substring } from "./substring.ts";
@@ -17,14 +19,16 @@ const STEP_FUEL = 4;
 const BYTE_FUEL = 2;
 
 const marks = new Int32Array(2 * MAX_CAPTURES);
+/** The length of the subject being searched. */
+let subjectLength = 0;
 export const lastMatch = { start: 0, end: 0 };
 
 /** Finds the first match from `from` on that does not end at `refusedEnd`, and leaves it in `lastMatch`. */
 export function search(pattern: Pattern, subject: string, from: number, refusedEnd: number): boolean {
   const { first, isAnchored } = pattern;
-  const { firstBytes } = first;
-  for (let start = from; start <= subject.length; start++) {
-    if (firstBytes !== undefined && !isAnchored) start = skip(subject, start, firstBytes, 0);
+  subjectLength = subject.length;
+  for (let start = from; start <= subjectLength; start++) {
+    if (!isAnchored) start = skip(subject, start, first.firstBytes, 0);
     const end = matchFrom(first, subject, start, 0);
     if (end !== NO_MATCH && end !== refusedEnd) {
       lastMatch.start = start;
@@ -86,7 +90,7 @@ function matchFrom(first: Step, subject: string, start: number, depth: number): 
         break;
       }
       case "atEnd":
-        return position === subject.length ? position : NO_MATCH;
+        return position === subjectLength ? position : NO_MATCH;
       case "balanced":
         position = endOfBalanced(step, subject, position);
         break;
@@ -104,20 +108,21 @@ function matchFrom(first: Step, subject: string, start: number, depth: number): 
 }
 
 function isAt(subject: string, position: number, set: ByteSet): boolean {
-  return position < subject.length && set[subject.charCodeAt(position)] === 1;
+  return position < subjectLength && set[byteAt(subject, position)] === 1;
 }
 
 /** Passes over members of the set, or with a `membership` of 0 over all others. */
 function skip(subject: string, start: number, set: ByteSet, membership: 0 | 1): number {
+  const end = subjectLength;
   let position = start;
-  while (position < subject.length && set[subject.charCodeAt(position)] === membership) position++;
+  while (position < end && set[byteAt(subject, position)] === membership) position++;
   meter.fuel -= BYTE_FUEL * (position - start);
   return position;
 }
 
 function matchLongest({ set, operand, next }: Step, subject: string, start: number, depth: number): number {
   for (let position = skip(subject, start, set, 1); position >= start + operand; position--) {
-    if (next.firstBytes !== undefined && !isAt(subject, position, next.firstBytes)) continue;
+    if (position < subjectLength && !isAt(subject, position, next.firstBytes)) continue;
     const end = matchFrom(next, subject, position, depth);
     if (end !== NO_MATCH) return end;
   }
@@ -125,22 +130,22 @@ function matchLongest({ set, operand, next }: Step, subject: string, start: numb
 }
 
 function matchShortest({ set, next }: Step, subject: string, start: number, depth: number): number {
-  for (let position = start; ; position++) {
-    meter.fuel -= 2 * BYTE_FUEL;
-    if (next.firstBytes === undefined || isAt(subject, position, next.firstBytes)) {
-      const end = matchFrom(next, subject, position, depth);
-      if (end !== NO_MATCH) return end;
-    }
-    if (!isAt(subject, position, set)) return NO_MATCH;
+  const { firstBytes } = next;
+  for (let position = start; position < subjectLength; position++) {
+    const code = byteAt(subject, position);
+    meter.fuel -= BYTE_FUEL;
+    const end = firstBytes[code] === 1 ? matchFrom(next, subject, position, depth) : NO_MATCH;
+    if (end !== NO_MATCH || set[code] === 0) return end;
   }
+  return matchFrom(next, subject, subjectLength, depth);
 }
 
 function endOfBalanced({ set: opener, operand: closer }: Step, subject: string, start: number): number {
   if (!isAt(subject, start, opener)) return NO_MATCH;
   let open = 1;
   let position = start + 1;
-  for (; open > 0 && position < subject.length; position++) {
-    const code = subject.charCodeAt(position);
+  for (; open > 0 && position < subjectLength; position++) {
+    const code = byteAt(subject, position);
     open += code === closer ? -1 : opener[code];
   }
   spend(BYTE_FUEL * (position - start));
@@ -149,8 +154,8 @@ function endOfBalanced({ set: opener, operand: closer }: Step, subject: string, 
 
 /** Both ends of the subject count as a zero byte. */
 function isFrontier(set: ByteSet, subject: string, position: number): boolean {
-  const before = position > 0 ? subject.charCodeAt(position - 1) : 0;
-  const after = position < subject.length ? subject.charCodeAt(position) : 0;
+  const before = position > 0 ? byteAt(subject, position - 1) : 0;
+  const after = position < subjectLength ? byteAt(subject, position) : 0;
   return set[before] === 0 && set[after] === 1;
 }
 

@@ -6,11 +6,20 @@
 import { allocate, spend } from "../runtime/meter.ts";
 import { isDigit } from "../syntax/characters.ts";
 import { cached } from "./bounded-cache.ts";
-import { ANY_BYTE, areDisjoint, type ByteSet, bracketSet, escapeSet, literalSet } from "./byte-sets.ts";
+import {
+  ANY_BYTE,
+  areDisjoint,
+  type ByteSet,
+  bracketSet,
+  escapeSet,
+  literalSet,
+  NO_BYTE,
+  unionOf,
+} from "./byte-sets.ts";
 
 export const MAX_CAPTURES = 32;
-const STEP_BYTES = 128;
-const STEP_FUEL = 600;
+const STEP_BYTES = 256;
+const STEP_FUEL = 1000;
 
 export type StepKind =
   | "one"
@@ -34,8 +43,8 @@ export class Step {
   readonly operand: number;
   fault = "";
   next: Step = this;
-  /** If known, the bytes with which a match from this step on must begin. */
-  firstBytes: ByteSet | undefined = undefined;
+  /** A match from this step on begins with one of these bytes, or else at the end of the subject. */
+  firstBytes: ByteSet = ANY_BYTE;
 
   constructor(kind: StepKind, set: ByteSet = ANY_BYTE, operand = 0) {
     this.kind = kind;
@@ -144,7 +153,7 @@ class PatternCompiler {
     const kind = this.#captures[number - 1] ?? "unfinished";
     if (kind === "unfinished") return fault(`invalid capture index %${number}`);
     // A position is equal to no text.
-    return kind === "text" ? new Step("backReference", ANY_BYTE, number - 1) : new Step("one", bracketSet(""));
+    return kind === "text" ? new Step("backReference", ANY_BYTE, number - 1) : new Step("one", NO_BYTE);
   }
 }
 
@@ -155,15 +164,21 @@ function fault(message: string): Step {
 }
 
 function link(step: Step, next: Step): Step {
-  const { kind, set } = step;
   step.next = next;
-  if (kind === "mark") step.firstBytes = next.firstBytes;
-  if (kind === "one" || kind === "balanced" || (kind === "longest" && step.operand > 0)) step.firstBytes = set;
-  if (kind === "longest" && needsNoBytesFrom(set, next)) step.kind = "all";
+  step.firstBytes = firstBytesOf(step);
+  if (step.kind === "longest" && (cannotFail(next) || areDisjoint(step.set, next.firstBytes))) step.kind = "all";
   return step;
 }
 
-function needsNoBytesFrom(set: ByteSet, next: Step): boolean {
-  if (next.firstBytes !== undefined) return areDisjoint(set, next.firstBytes);
-  return next.kind === "mark" ? needsNoBytesFrom(set, next.next) : next.kind === "done" || next.kind === "atEnd";
+function firstBytesOf({ kind, set, operand, next }: Step): ByteSet {
+  if (kind === "mark") return next.firstBytes;
+  if (kind === "atEnd") return NO_BYTE;
+  if (kind === "done" || kind === "fault" || kind === "backReference") return ANY_BYTE;
+  const mayBeEmpty = kind === "optional" || kind === "shortest" || (kind === "longest" && operand === 0);
+  if (!mayBeEmpty) return set;
+  return next.firstBytes === ANY_BYTE ? ANY_BYTE : unionOf(set, next.firstBytes);
+}
+
+function cannotFail(step: Step): boolean {
+  return step.kind === "mark" ? cannotFail(step.next) : step.kind === "done";
 }

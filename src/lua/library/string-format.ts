@@ -10,7 +10,7 @@ import { allocate, spend } from "../runtime/meter.ts";
 import { isInteger, isNumber, MIN_INTEGER, toDouble } from "../runtime/numbers.ts";
 import { addressOf, STRING_BYTES, toText } from "../runtime/to-text.ts";
 import { type LuaInteger, LuaUserdata, type LuaValue } from "../runtime/value.ts";
-import { isDigit } from "../syntax/characters.ts";
+import { byteAt, isDigit } from "../syntax/characters.ts";
 import { checkDouble, checkInteger, checkString } from "./arguments.ts";
 import { cached } from "./bounded-cache.ts";
 import { TextBuilder } from "./text-builder.ts";
@@ -185,7 +185,7 @@ function pointerTo(value: LuaValue): string {
   const text = typeof value === "string" ? value : value.name;
   spend(3 * text.length);
   let hash = text.length;
-  for (let index = 0; index < text.length; index++) hash = Math.imul(hash, 0x01000193) ^ text.charCodeAt(index);
+  for (let index = 0; index < text.length; index++) hash = Math.imul(hash, 0x01000193) ^ byteAt(text, index);
   return `0x${(2 ** 33 + (hash >>> 0)).toString(16)}`;
 }
 
@@ -207,10 +207,10 @@ function quote(text: string): string {
   let copiedEnd = 0;
   spend(3 * text.length);
   for (let index = 0; index < text.length; index++) {
-    const code = text.charCodeAt(index);
+    const code = byteAt(text, index);
     const isKept = code === 0x22 || code === 0x5c || code === 0x0a;
     if (!isKept && code >= 0x20 && code !== 0x7f) continue;
-    const escaped = isKept ? text[index] : `${code}`.padStart(isDigit(text.charCodeAt(index + 1)) ? 3 : 1, "0");
+    const escaped = isKept ? text[index] : `${code}`.padStart(isDigit(byteAt(text, index + 1)) ? 3 : 1, "0");
     output.add(`${text.slice(copiedEnd, index)}\\${escaped}`);
     copiedEnd = index + 1;
   }

@@ -2,6 +2,7 @@ import { ArgumentError, libraryError } from "../runtime/errors.ts";
 import { allocate, spend } from "../runtime/meter.ts";
 import { float, integer } from "../runtime/numbers.ts";
 import type { LuaInteger, LuaNumber, LuaValue } from "../runtime/value.ts";
+import { byteAt } from "../syntax/characters.ts";
 import { checkDouble, checkInteger, checkString, optionalIndex } from "./arguments.ts";
 import { MAX_PACKED_BYTES, PackFormat } from "./pack-format.ts";
 import { reserveResults } from "./results.ts";
@@ -17,7 +18,7 @@ export function pack(...args: LuaValue[]): string {
   let position = 1;
   while (format.advance(output.length)) {
     allocate(32 + format.padding + format.size);
-    output += "\0".repeat(format.padding);
+    if (format.padding > 0) output += "\0".repeat(format.padding);
     if (format.kind === "padding") output += "\0";
     else if (format.kind !== "none") output += packValue(format, args[position++], position);
   }
@@ -50,7 +51,12 @@ function packValue(format: PackFormat, value: LuaValue, position: number): strin
 }
 
 function packInteger(format: PackFormat, value: LuaInteger): string {
-  scratch.setBigInt64(0, BigInt(value), true);
+  if (typeof value === "bigint") {
+    scratch.setBigInt64(0, value, true);
+  } else {
+    scratch.setUint32(0, value, true);
+    scratch.setInt32(4, Math.floor(value / 2 ** 32), true);
+  }
   return packScratch(format, format.kind === "signed" && value < 0 ? 0xff : 0);
 }
 
@@ -114,12 +120,12 @@ export function unpack(text: LuaValue, given: LuaValue, init: LuaValue): LuaValu
 }
 
 function unpackNumber({ kind, size, isLittleEndian }: PackFormat, data: string, start: number): LuaNumber {
-  const byteAt = (rank: number): number => data.charCodeAt(start + (isLittleEndian ? rank : size - 1 - rank));
-  const extension = kind === "signed" && byteAt(Math.min(size, 8) - 1) >= 0x80 ? 0xff : 0;
-  for (let rank = 0; rank < 8; rank++) scratch.setUint8(rank, rank < size ? byteAt(rank) : extension);
+  const byteOf = (rank: number): number => byteAt(data, start + (isLittleEndian ? rank : size - 1 - rank));
+  const extension = kind === "signed" && byteOf(Math.min(size, 8) - 1) >= 0x80 ? 0xff : 0;
+  for (let rank = 0; rank < 8; rank++) scratch.setUint8(rank, rank < size ? byteOf(rank) : extension);
   if (kind === "float") return float(size === 4 ? scratch.getFloat32(0, true) : scratch.getFloat64(0, true));
   for (let rank = 8; rank < size; rank++) {
-    if (byteAt(rank) !== extension) throw libraryError(`${size}-byte integer does not fit into Lua Integer`);
+    if (byteOf(rank) !== extension) throw libraryError(`${size}-byte integer does not fit into Lua Integer`);
   }
   if (size > SAFE_BYTES) return integer(scratch.getBigInt64(0, true));
   return scratch.getInt32(4, true) * 2 ** 32 + scratch.getUint32(0, true);

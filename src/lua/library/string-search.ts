@@ -8,6 +8,7 @@ import { LuaTable } from "../runtime/table.ts";
 import { plainText } from "../runtime/to-text.ts";
 import { Cell, isTruthy, LuaFunction, type LuaValue, NO_VALUES, type Results, typeName } from "../runtime/value.ts";
 import { checkString, optionalIndex, wrongType } from "./arguments.ts";
+import { cached } from "./bounded-cache.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
 import { allCaptures, captureAt, lastMatch, NO_MATCH, search } from "./pattern-matcher.ts";
 import { startOffset, substring } from "./substring.ts";
@@ -77,16 +78,20 @@ export function gsub(given: LuaValue, wanted: LuaValue, replacer: LuaValue, most
   const limit = Math.min(optionalIndex(most, 4, subject.length + 1), pattern.isAnchored ? 1 : subject.length + 1);
   const source = replacer instanceof LuaTable || replacer instanceof LuaFunction ? replacer : plainText(replacer);
   if (source === undefined) throw wrongType(replacer, 3, "string/function/table");
-  spend(typeof source === "string" ? source.length >> 3 : 0);
-  const constant = typeof source === "string" && !source.includes("%") ? source : undefined;
+  let template: Template | undefined;
 
   const output = new TextBuilder();
   let count = 0;
   let copiedEnd = 0;
   for (; count < limit && search(pattern, subject, copiedEnd, count === 0 ? NO_MATCH : copiedEnd); count++) {
     const { start, end } = lastMatch;
-    output.add(subject.slice(copiedEnd, start));
-    output.add(constant ?? replacement(source, pattern, subject) ?? subject.slice(start, end));
+    if (start > copiedEnd) output.add(subject.slice(copiedEnd, start));
+    if (typeof source === "string") {
+      template ??= compileTemplate(source);
+      expand(template, pattern, subject, output);
+    } else {
+      output.add(replacement(source, pattern, subject) ?? subject.slice(start, end));
+    }
     copiedEnd = end;
   }
   if (count === 0) return [subject, 0];
@@ -95,8 +100,7 @@ export function gsub(given: LuaValue, wanted: LuaValue, replacer: LuaValue, most
 }
 
 /** What takes the place of the last match; nothing if it is to stay. */
-function replacement(source: string | LuaTable | LuaFunction, pattern: Pattern, subject: string): string | undefined {
-  if (typeof source === "string") return expand(source, pattern, subject);
+function replacement(source: LuaTable | LuaFunction, pattern: Pattern, subject: string): string | undefined {
   let value: LuaValue;
   if (source instanceof LuaTable) {
     value = index(source, captureAt(pattern, subject, 0));
@@ -109,23 +113,28 @@ function replacement(source: string | LuaTable | LuaFunction, pattern: Pattern, 
   throw libraryError(`invalid replacement value (a ${typeName(value)})`);
 }
 
-function expand(template: string, pattern: Pattern, subject: string): string {
-  let text = "";
-  let copiedEnd = 0;
-  spend(template.length);
-  for (let percent = template.indexOf("%"); percent >= 0; percent = template.indexOf("%", copiedEnd)) {
-    spend(30);
-    text += template.slice(copiedEnd, percent) + expandEscape(template.charAt(percent + 1), pattern, subject);
-    copiedEnd = percent + 2;
-  }
-  return text + template.slice(copiedEnd);
+/** Plain text, and between its pieces the numbers of captures; NaN for a `%` that escapes nothing. */
+type Template = readonly (string | number)[];
+
+const compileTemplate = cached((text): Template => {
+  spend(20 + (text.length >> 3));
+  if (!text.includes("%")) return [text];
+  allocate(16 * text.length);
+  spend(200 + 20 * text.length);
+  return text
+    .split(/(%.?)/s)
+    .filter((part) => part !== "")
+    .map((part) => (part[0] !== "%" ? part : part === "%%" ? "%" : Number.parseInt(part[1], 10)));
+});
+
+function expand(template: Template, pattern: Pattern, subject: string, output: TextBuilder): void {
+  spend(5 * template.length);
+  for (const part of template) output.add(typeof part === "string" ? part : captureText(part, pattern, subject));
 }
 
-function expandEscape(character: string, pattern: Pattern, subject: string): LuaValue {
-  if (character === "%") return "%";
-  if (character === "0") return substring(subject, lastMatch.start, lastMatch.end);
-  const number = character.charCodeAt(0) - 0x30;
-  if (!(number >= 1 && number <= 9)) throw libraryError("invalid use of '%' in replacement string");
+function captureText(number: number, pattern: Pattern, subject: string): string {
+  if (number === 0) return substring(subject, lastMatch.start, lastMatch.end);
+  if (Number.isNaN(number)) throw libraryError("invalid use of '%' in replacement string");
   if (number > Math.max(1, pattern.captures.length)) throw libraryError(`invalid capture index %${number}`);
-  return captureAt(pattern, subject, number - 1);
+  return `${captureAt(pattern, subject, number - 1)}`;
 }

@@ -4,6 +4,7 @@ import { type LibraryModule, natives } from "../runtime/native.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
 import { type LuaValue, NO_VALUES, type Results } from "../runtime/value.ts";
 import { byteStringToBytes, bytesToByteString, isAscii } from "../syntax/byte-text.ts";
+import { byteAt } from "../syntax/characters.ts";
 import { checkIndex, checkString, optionalIndex, optionalString } from "./arguments.ts";
 import { reserveResults } from "./results.ts";
 import { format } from "./string-format.ts";
@@ -11,20 +12,23 @@ import { pack, packsize, unpack } from "./string-pack.ts";
 import { find, gmatch, gmatchIterator, gsub, match } from "./string-search.ts";
 import { endOffset, startOffset, substring } from "./substring.ts";
 
+/** For a longer string, a typed array repays the cost of making it. */
+const LONGEST_BUILT_BY_BYTE = 32;
+
 function len(given: LuaValue): number {
   return checkString(given, 1).length;
 }
 
 function sub(given: LuaValue, first: LuaValue, last: LuaValue): string {
   const text = checkString(given, 1);
-  const start = startOffset(checkIndex(first, 2), text.length);
-  return substring(text, start, endOffset(optionalIndex(last, 3, -1), text.length));
+  const { length } = text;
+  return substring(text, startOffset(checkIndex(first, 2), length), endOffset(optionalIndex(last, 3, -1), length));
 }
 
 function byte(given: LuaValue, first: LuaValue, last: LuaValue): Results {
   const text = checkString(given, 1);
   const position = optionalIndex(first, 2, 1);
-  if (last === undefined && position > 0 && position <= text.length) return text.charCodeAt(position - 1);
+  if (last === undefined && position > 0 && position <= text.length) return byteAt(text, position - 1);
   return bytesBetween(
     text,
     startOffset(position, text.length),
@@ -36,7 +40,7 @@ function bytesBetween(text: string, start: number, end: number): Results {
   if (start >= end) return NO_VALUES;
   reserveResults(end - start, "stack overflow (string slice too long)");
   const codes: LuaValue[] = [];
-  for (let offset = start; offset < end; offset++) codes.push(text.charCodeAt(offset));
+  for (let offset = start; offset < end; offset++) codes.push(byteAt(text, offset));
   return codes;
 }
 
@@ -65,9 +69,11 @@ function rep(given: LuaValue, times: LuaValue, between: LuaValue): string {
 
 function reverse(given: LuaValue): string {
   const text = checkString(given, 1);
-  announce(text.length, 8);
-  spend(150);
-  return bytesToByteString(byteStringToBytes(text).reverse());
+  announce(text.length, 12);
+  if (text.length > LONGEST_BUILT_BY_BYTE) return bytesToByteString(byteStringToBytes(text).reverse());
+  let reversed = "";
+  for (let offset = text.length - 1; offset >= 0; offset--) reversed += String.fromCharCode(byteAt(text, offset));
+  return reversed;
 }
 
 function lower(given: LuaValue): string {

@@ -1,5 +1,6 @@
 import { allocate } from "../runtime/meter.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
+import { byteAt } from "../syntax/characters.ts";
 
 /** From this length up, V8 makes a slice point into its parent instead of copying. */
 const SHORTEST_SHARED_SLICE = 13;
@@ -8,7 +9,7 @@ const SMALL_PARENT_BYTES = 256;
 /** The bytes from `start` up to `end`. A small piece is copied, or it would keep a large string alive uncounted. */
 export function substring(text: string, start: number, end: number): string {
   const length = end - start;
-  if (length === 1) return String.fromCharCode(text.charCodeAt(start));
+  if (length === 1) return String.fromCharCode(byteAt(text, start));
   if (length <= 0) return "";
   allocate(STRING_BYTES + length);
   const piece = text.slice(start, end);

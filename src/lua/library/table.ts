@@ -65,7 +65,8 @@ function removeAnywhere(list: LuaValue, given: LuaValue): LuaValue {
 
 function copyElement(source: LuaValue, from: LuaInteger, target: LuaValue, to: LuaInteger): void {
   spend(typeof from === "bigint" || typeof to === "bigint" ? 10 * ELEMENT_FUEL : ELEMENT_FUEL);
-  setIndex(target, to, index(source, from));
+  if (isPlainTable(source) && isPlainTable(target)) target.set(to, source.get(from));
+  else setIndex(target, to, index(source, from));
 }
 
 function move(source: LuaValue, from: LuaValue, through: LuaValue, to: LuaValue, other: LuaValue): LuaValue {

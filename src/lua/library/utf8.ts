@@ -4,6 +4,7 @@ import { type LibraryModule, native, natives } from "../runtime/native.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
 import { isTruthy, type LuaFunction, type LuaValue, NO_VALUES, type Results } from "../runtime/value.ts";
 import { codePointToByteString } from "../syntax/byte-text.ts";
+import { byteAt } from "../syntax/characters.ts";
 import { checkIndex, checkString, optionalIndex } from "./arguments.ts";
 import { reserveResults } from "./results.ts";
 
@@ -14,24 +15,24 @@ const BYTE_FUEL = 5;
 const LEAST_CODE_POINTS = [0, 0, 0x80, 0x800, 0x1_0000, 0x20_0000, 0x400_0000];
 
 function isContinuation(text: string, offset: number): boolean {
-  return offset < text.length && (text.charCodeAt(offset) & 0xc0) === 0x80;
+  return offset < text.length && (byteAt(text, offset) & 0xc0) === 0x80;
 }
 
 /** The length that the byte at `offset` announces. */
 function sequenceLength(text: string, offset: number): number {
-  return Math.max(1, Math.clz32(~(text.charCodeAt(offset) << 24)));
+  return Math.max(1, Math.clz32(~(byteAt(text, offset) << 24)));
 }
 
 /** Lax decoding also accepts surrogates, and code points past Unicode's last. */
 function decodeAt(text: string, offset: number, isLax: boolean): number {
-  const lead = text.charCodeAt(offset);
+  const lead = byteAt(text, offset);
   if (lead < 0x80) return lead;
   const length = sequenceLength(text, offset);
   if (length === 1 || length >= LEAST_CODE_POINTS.length) return INVALID;
   let codePoint = lead & (0x7f >> length);
   for (let next = offset + 1; next < offset + length; next++) {
     if (!isContinuation(text, next)) return INVALID;
-    codePoint = (codePoint << 6) | (text.charCodeAt(next) & 0x3f);
+    codePoint = (codePoint << 6) | (byteAt(text, next) & 0x3f);
   }
   const isUnicode = codePoint <= 0x10_ffff && (codePoint < 0xd800 || codePoint > 0xdfff);
   return codePoint >= LEAST_CODE_POINTS[length] && (isLax || isUnicode) ? codePoint : INVALID;

@@ -1,4 +1,4 @@
-import { isSpace } from "../syntax/characters.ts";
+import { byteAt, isDigit, isSpace } from "../syntax/characters.ts";
 import { parseNumeral } from "../syntax/numerals.ts";
 import { formatGeneral, hasMinusSign } from "./float-text.ts";
 import { spend } from "./meter.ts";
@@ -24,9 +24,9 @@ function floatToText(value: number): string {
 function magnitudeToText(magnitude: number): string {
   if (!Number.isFinite(magnitude)) return Number.isNaN(magnitude) ? "nan" : "inf";
   if (magnitude >= SMALLEST_PLAIN && magnitude < 10 ** SIGNIFICANT_DIGITS) {
-    const shortest = `${magnitude}`;
-    if (Number.isInteger(magnitude)) return `${shortest}.0`;
-    if (shortest.length <= SIGNIFICANT_DIGITS + 1) return shortest;
+    if (Number.isInteger(magnitude)) return `${magnitude}.0`;
+    // With at most ten digits before the point and four after, there is nothing to round.
+    if (magnitude < 1e10 && Math.round(magnitude * 1e4) / 1e4 === magnitude) return `${magnitude}`;
   }
   spend(300);
   const text = formatGeneral(magnitude, SIGNIFICANT_DIGITS, false);
@@ -35,7 +35,7 @@ function magnitudeToText(magnitude: number): string {
 
 /** What `tonumber` gives for a string. */
 export function textToNumber(text: string): LuaNumber | undefined {
-  const plain = readPlainDigits(text);
+  const plain = readShortDecimal(text);
   if (plain !== undefined) return plain;
   spend(120 + 6 * text.length);
   const numeral = parseNumeral(trimSpace(text));
@@ -46,18 +46,27 @@ export function textToNumber(text: string): LuaNumber | undefined {
 export function trimSpace(text: string): string {
   let start = 0;
   let end = text.length;
-  while (start < end && isSpace(text.charCodeAt(start))) start++;
-  while (end > start && isSpace(text.charCodeAt(end - 1))) end--;
+  while (start < end && isSpace(byteAt(text, start))) start++;
+  while (end > start && isSpace(byteAt(text, end - 1))) end--;
   return text.slice(start, end);
 }
 
-function readPlainDigits(text: string): number | undefined {
-  if (text.length === 0 || text.length > MAX_SAFE_DIGITS) return undefined;
-  let value = 0;
-  for (let index = 0; index < text.length; index++) {
-    const digit = text.charCodeAt(index) - 0x30;
-    if (digit < 0 || digit > 9) return undefined;
-    value = value * 10 + digit;
+/** The digits and the power of ten are both exact, so the one division rounds correctly. */
+function readShortDecimal(text: string): LuaNumber | undefined {
+  const { length } = text;
+  if (length === 0 || length > MAX_SAFE_DIGITS) return undefined;
+  let digits = 0;
+  let scale = 0;
+  for (let index = 0; index < length; index++) {
+    const code = byteAt(text, index);
+    if (isDigit(code)) {
+      digits = digits * 10 + code - 0x30;
+      scale *= 10;
+    } else if (code === 0x2e && scale === 0 && index > 0) {
+      scale = 1;
+    } else {
+      return undefined;
+    }
   }
-  return value;
+  return scale === 0 ? digits : float(digits / scale);
 }

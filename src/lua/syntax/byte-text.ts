@@ -1,5 +1,7 @@
 /** A byte string is a JS string that holds one byte a character: the form of all Lua source and Lua strings. */
 
+import { byteAt } from "./characters.ts";
+
 const encoder = new TextEncoder();
 const lossyDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const strictDecoder = new TextDecoder("utf-8", { ignoreBOM: true, fatal: true });
@@ -13,16 +15,17 @@ export function isAscii(text: string): boolean {
 }
 
 export function bytesToByteString(bytes: Uint8Array): string {
+  if (bytes.length <= CHUNK_BYTES) return Reflect.apply(String.fromCharCode, undefined, bytes);
   let byteString = "";
   for (let start = 0; start < bytes.length; start += CHUNK_BYTES) {
-    byteString += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(start, start + CHUNK_BYTES));
+    byteString += bytesToByteString(bytes.subarray(start, start + CHUNK_BYTES));
   }
   return byteString;
 }
 
 export function byteStringToBytes(byteString: string): Uint8Array {
   const bytes = new Uint8Array(byteString.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = byteString.charCodeAt(index);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = byteAt(byteString, index);
   return bytes;
 }
 

@@ -1,4 +1,12 @@
-/** Classes of byte, as C's "C" locale has them. Each is false for the NaN that `charCodeAt` gives past the end. */
+/** Classes of byte, as C's "C" locale has them. Each is false for the NaN that `byteAt` gives past the end. */
+
+/**
+ * V8 holds strings in many forms, and stops inlining `text.charCodeAt` at a place that has seen more than four, which
+ * makes a scan several times slower. Naming the method outright avoids that. `text.length` suffers too: read it once.
+ */
+export function byteAt(text: string, offset: number): number {
+  return String.prototype.charCodeAt.call(text, offset);
+}
 
 export function isDigit(code: number): boolean {
   return code >= 0x30 && code <= 0x39;
