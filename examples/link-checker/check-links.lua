@@ -43,6 +43,7 @@ local function fetch_all(pages)
   end
   local ok, answer = pcall(cursors.effects, requests)
   if not ok then
+    ---@cast answer cursors.EffectError
     return answer.results or error(answer)
   end
   for index, response in ipairs(answer) do
