@@ -1,0 +1,61 @@
+import { CursorsError } from "../values/errors.ts";
+import { isValueMap, type Value } from "../values/value.ts";
+
+/** What an `http` effect needs if its URL has no origin. Any `http` grant will do, so that the handler can refuse it. */
+const NO_ORIGIN = "http:";
+
+const EFFECT_NAME = /^[^\s\p{Cc}*:]{1,200}$/u;
+const CAPABILITY = /^(?:\*|[^\s\p{Cc}*:]{1,200}(?:\.\*|:[^\s\p{Cc}*]{1,300})?)$/u;
+
+export const EFFECT_NAME_RULE = "1 to 200 characters with no space, '*' or ':'";
+
+export function isEffectName(name: unknown): name is string {
+  return typeof name === "string" && EFFECT_NAME.test(name);
+}
+
+export function originCapability(url: URL): string {
+  return `http:${url.origin}`;
+}
+
+export function capabilityOf(name: string, payload: Value): string {
+  if (name !== "http") return name;
+  const url = webUrl(isValueMap(payload) ? payload.url : undefined);
+  return url === undefined ? NO_ORIGIN : originCapability(url);
+}
+
+/** Checks a capability as a person wrote it, and gives an origin its one spelling. */
+export function parseCapability(input: unknown): string {
+  if (typeof input !== "string" || !CAPABILITY.test(input)) {
+    const examples = '"payments.charge", "payments.*" or "http:https://example.com"';
+    throw new CursorsError("INVALID_ARGUMENT", `${JSON.stringify(input)} is not a capability such as ${examples}`);
+  }
+  if (!input.startsWith(NO_ORIGIN)) return input;
+  const url = webUrl(input.slice(NO_ORIGIN.length));
+  if (url === undefined || url.href !== `${url.origin}/`) {
+    const example = '"http:https://example.com"';
+    throw new CursorsError("INVALID_ARGUMENT", `"${input}" must name an origin and no path, as in ${example}`);
+  }
+  return originCapability(url);
+}
+
+/** `payments.*` covers `payments.charge`, and `http` covers `http:ORIGIN`. */
+export function covers(grant: string, capability: string): boolean {
+  if (grant === capability) return true;
+  if (grant.endsWith("*")) return capability.startsWith(grant.slice(0, -1));
+  if (capability === NO_ORIGIN && grant.startsWith(NO_ORIGIN)) return true;
+  return capability[grant.length] === ":" && capability.startsWith(grant);
+}
+
+export function overlaps(left: string, right: string): boolean {
+  return covers(left, right) || covers(right, left);
+}
+
+export function isAllowed(allow: readonly string[] | undefined, capability: string): boolean {
+  return allow === undefined || allow.some((entry) => covers(entry, capability));
+}
+
+function webUrl(text: unknown): URL | undefined {
+  if (typeof text !== "string" || !URL.canParse(text)) return undefined;
+  const url = new URL(text);
+  return url.protocol === "http:" || url.protocol === "https:" ? url : undefined;
+}

@@ -1,0 +1,88 @@
+// The executor is never the authority. A state that it keeps is good for one cursor only, and the scheduler tells
+// it to forget the state of any step that did not commit.
+
+import { type LuaProgram, LuaState } from "../lua/index.ts";
+import { loadProgram } from "./library.ts";
+import type { StepLimits } from "./limits.ts";
+import type { StepResult, TaskPacket } from "./packet.ts";
+import { RecentCache } from "./recent-cache.ts";
+import { runStep } from "./run-step.ts";
+import { StepHost } from "./step-host.ts";
+
+/** Loaded programs are weighed by the length of their IR, and a fixed amount for the code made from it. */
+const PROGRAM_CACHE_BYTES = 16 * 2 ** 20;
+const PROGRAM_OVERHEAD_BYTES = 32 * 2 ** 10;
+
+/** A state in memory is taken to need this much, and so many times its stored size. */
+const STATE_OVERHEAD_BYTES = 8 * 2 ** 10;
+const STATE_EXPANSION = 4;
+
+interface Warm {
+  readonly state: LuaState;
+  readonly cursor: number;
+  /** Its base and deltas together. */
+  readonly storedBytes: number;
+}
+
+/** Takes a task packet and gives back intents. It touches no database. */
+export class Executor {
+  readonly #limits: StepLimits;
+  readonly #now: () => number;
+  readonly #states: RecentCache<number, Warm>;
+  readonly #programs = new RecentCache<number, { program: LuaProgram; bytes: number }>(
+    PROGRAM_CACHE_BYTES,
+    ({ bytes }) => bytes,
+  );
+
+  constructor(limits: StepLimits, now: () => number) {
+    this.#limits = limits;
+    this.#now = now;
+    this.#states = new RecentCache(
+      limits.warmBytes,
+      (warm) => STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes,
+    );
+  }
+
+  holdsState(key: number, cursor: number): boolean {
+    return this.#states.peek(key)?.cursor === cursor;
+  }
+
+  holdsProgram(program: number): boolean {
+    return this.#programs.peek(program) !== undefined;
+  }
+
+  forget(key: number): void {
+    this.#states.delete(key);
+  }
+
+  /** Throws if the packet's program or state cannot be read. */
+  run(packet: TaskPacket): StepResult {
+    const { key, cursor } = packet;
+    const held = this.#states.peek(key);
+    const { state, storedBytes } = held?.cursor === cursor ? held : this.#load(packet);
+    this.#states.delete(key);
+    const host = new StepHost(packet, this.#limits, this.#now);
+    const outcome = runStep(state, host);
+    if (outcome.kind === "waiting") {
+      const { bytes, isBase } = outcome.state;
+      this.#states.set(key, { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) });
+    }
+    return { intents: host.intents, outcome };
+  }
+
+  #load(packet: TaskPacket): Warm {
+    const { cursor, chunks = [] } = packet;
+    const program = this.#programOf(packet);
+    const state = cursor === 0 ? LuaState.start(program, String(packet.seed)) : LuaState.restore(program, chunks);
+    return { state, cursor, storedBytes: chunks.reduce((sum, chunk) => sum + chunk.length, 0) };
+  }
+
+  #programOf({ program: key, ir = "" }: TaskPacket): LuaProgram {
+    let loaded = this.#programs.get(key);
+    if (loaded === undefined) {
+      loaded = { program: loadProgram(ir), bytes: ir.length + PROGRAM_OVERHEAD_BYTES };
+      this.#programs.set(key, loaded);
+    }
+    return loaded.program;
+  }
+}

@@ -1,0 +1,38 @@
+import { DamagedStateError, fromLua, LuaError, type Failure as LuaFailure, type LuaValue } from "../lua/index.ts";
+import { encodeValue } from "../values/encoding.ts";
+import { CursorsError, messageOf } from "../values/errors.ts";
+import { canonical, isValueMap, type Value } from "../values/value.ts";
+import type { Ending, Failure } from "./packet.ts";
+
+const LIMIT_CODES = { fuel: "OUT_OF_FUEL", memory: "OUT_OF_MEMORY" } as const;
+
+/** Call it within the state's limits, since it copies what was raised. */
+export function describeLuaFailure({ error, message, traceback, chunk, line, sourceLine, limit }: LuaFailure): Failure {
+  const value = typeof error === "string" ? undefined : dataOrNothing(error);
+  // `error({ message = ... })` is common, and Lua's own words for it say only that a table was raised.
+  const isOpaque = message.startsWith("(error object is a ");
+  const ownMessage = isOpaque && isValueMap(value) && typeof value.message === "string" ? value.message : undefined;
+  const code = limit === undefined ? "LUA_ERROR" : LIMIT_CODES[limit];
+  return { code, message: ownMessage ?? message, value, traceback, chunk, line, sourceLine };
+}
+
+export function endingOf(kind: Ending["kind"], value: unknown): Ending {
+  return { kind, value: encodeValue(canonical(value, "the ending")) };
+}
+
+/** The end of a continuation that could not be run or stored, through no error of its program. */
+export function faultEnding(thrown: unknown): Ending {
+  let code = "INTERNAL_ERROR";
+  if (thrown instanceof CursorsError) code = thrown.code;
+  else if (thrown instanceof DamagedStateError) code = "DAMAGED_STATE";
+  return endingOf("failed", { code, message: messageOf(thrown) });
+}
+
+function dataOrNothing(error: LuaValue): Value | undefined {
+  try {
+    return fromLua(error, "error");
+  } catch (thrown) {
+    if (thrown instanceof LuaError) return undefined;
+    throw thrown;
+  }
+}

@@ -1,0 +1,12 @@
+export interface StepLimits {
+  /** The work that one step may do. A unit is roughly a nanosecond. */
+  fuel: number;
+  /** What one continuation may keep reachable. */
+  memoryBytes: number;
+  /** One argument, payload, receipt, checkpointed state or result, encoded. */
+  valueBytes: number;
+  logBytesPerStep: number;
+  effectsPerStep: number;
+  /** Memory for continuations kept ready between steps, as estimated from their stored size. 0 keeps none. */
+  warmBytes: number;
+}

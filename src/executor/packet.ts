@@ -1,0 +1,79 @@
+// What crosses between the scheduler and an executor. All of it is plain data, so it can cross threads as it is.
+// Values travel encoded, as they are stored: a warm step and a restored one are then given exactly the same input.
+
+import type { Value } from "../values/value.ts";
+
+export interface EffectRequest {
+  name: string;
+  capability: string;
+  payload: Uint8Array;
+  maxAttempts: number;
+  backoffMs: number;
+  timeoutMs: number;
+}
+
+export interface Receipt {
+  isSuccess: boolean;
+  /** The handler's value, or the error. */
+  value: Uint8Array;
+}
+
+/** The intents that end a step, by kind: what each asks for, and what it is answered with. */
+export interface Waits {
+  start: { request: { value: Uint8Array | null }; answer: { args: Uint8Array | null } };
+  checkpoint: { request: { value: Uint8Array | null }; answer: null };
+  sleep: { request: { until: number }; answer: null };
+  effect: { request: { effects: EffectRequest[] }; answer: Receipt[] };
+  effects: { request: { effects: EffectRequest[] }; answer: Receipt[] };
+}
+
+export type WaitKind = keyof Waits;
+export type Wait<Kind extends WaitKind = WaitKind> = { [Each in Kind]: { kind: Each } & Waits[Each]["request"] }[Kind];
+export type Delivery<Kind extends WaitKind = WaitKind> = {
+  [Each in Kind]: { kind: Each; answer: Waits[Each]["answer"] };
+}[Kind];
+
+/** The intents that commit with a step and do not end it. */
+export type Intent = { kind: "log"; message: string };
+
+export interface TaskPacket {
+  /** The continuation's key. */
+  readonly key: number;
+  readonly id: string;
+  readonly cursor: number;
+  readonly seed: number;
+  readonly program: number;
+  readonly allow: readonly string[] | undefined;
+  /** Left out if the executor holds the program, or the state. */
+  readonly ir: string | undefined;
+  /** A base and its deltas. Left out if the executor holds the state. */
+  readonly chunks: Uint8Array[] | undefined;
+  readonly delivery: Delivery;
+  readonly isCancelling: boolean;
+}
+
+export interface Failure {
+  /** LUA_ERROR, OUT_OF_FUEL, OUT_OF_MEMORY, or the code of a fault outside the program, such as DAMAGED_STATE. */
+  code: string;
+  message: string;
+  /** What was raised, if it was not text. */
+  value?: Value;
+  traceback?: string;
+  chunk?: string;
+  line?: number;
+  sourceLine?: string;
+}
+
+export type Outcome =
+  { kind: "waiting"; wait: Wait; state: { bytes: Uint8Array; isBase: boolean }; isCleanup: boolean } | Ending;
+
+/** `value` holds the result if done, the failure if failed, and `{ result }` or `{ error }` or nothing if cancelled. */
+export interface Ending {
+  kind: "done" | "failed" | "cancelled";
+  value: Uint8Array | null;
+}
+
+export interface StepResult {
+  readonly intents: readonly Intent[];
+  readonly outcome: Outcome;
+}

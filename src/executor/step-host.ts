@@ -1,0 +1,33 @@
+import { type Host, libraryError } from "../lua/index.ts";
+import { byteStringToText } from "../lua/syntax/byte-text.ts";
+import type { StepLimits } from "./limits.ts";
+import type { Intent, TaskPacket } from "./packet.ts";
+
+/** Roughly what a line costs to store, besides its text. */
+const LINE_OVERHEAD_BYTES = 48;
+
+/** What primitives can reach during one step, and where their intents gather. */
+export class StepHost implements Host {
+  readonly packet: TaskPacket;
+  readonly limits: StepLimits;
+  readonly now: () => number;
+  readonly intents: Intent[] = [];
+  #logBytes = 0;
+
+  constructor(packet: TaskPacket, limits: StepLimits, now: () => number) {
+    this.packet = packet;
+    this.limits = limits;
+    this.now = now;
+  }
+
+  log(line: string): void {
+    const logBytes = this.#logBytes + line.length + LINE_OVERHEAD_BYTES;
+    if (logBytes > this.limits.logBytesPerStep) {
+      throw libraryError(
+        `one step printed more than its limit of ${this.limits.logBytesPerStep} bytes without waiting`,
+      );
+    }
+    this.#logBytes = logBytes;
+    this.intents.push({ kind: "log", message: byteStringToText(line) });
+  }
+}

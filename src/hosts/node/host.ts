@@ -1,0 +1,42 @@
+import { randomInt } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { type Host, RANDOM_RANGE } from "../../scheduler/host.ts";
+import { Presence } from "./presence.ts";
+import { WakeHint } from "./wake-hint.ts";
+
+function nothing(): void {}
+
+/** For a database that no other connection can reach. */
+export const memoryHost: Host = {
+  process: String(process.pid),
+  isShared: false,
+  random: () => randomInt(RANDOM_RANGE),
+  defer: (callback) => void setImmediate(callback),
+  provePresence: nothing,
+  withdrawPresence: nothing,
+  livenessOf: () => "unknown",
+  sendHint: nothing,
+  onHint: nothing,
+  close: nothing,
+};
+
+export function createFileHost(databasePath: string): Host {
+  // Every process must find the same files beside the database, by whichever link it came.
+  const path = realpathSync(databasePath);
+  const presence = new Presence(path);
+  const hint = new WakeHint(path);
+  return {
+    ...memoryHost,
+    process: presence.process,
+    isShared: true,
+    provePresence: (token) => presence.prove(token),
+    withdrawPresence: (token) => presence.withdraw(token),
+    livenessOf: (token, process) => presence.livenessOf(token, process),
+    sendHint: () => hint.send(),
+    onHint: (listener) => hint.listen(listener),
+    close(): void {
+      presence.close();
+      hint.close();
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { cancel } from "../scheduler/cancel.ts";
+import { readLogs } from "../store/logs.ts";
+import type { Value } from "../values/value.ts";
+import { readEntries } from "./history.ts";
+import { inspect } from "./inspect.ts";
+import { awaitResult } from "./result.ts";
+import type { Session } from "./session.ts";
+import type { Handle, HistoryEntry, Inspection, LogEntry, WatchEvent } from "./types.ts";
+import { readChoice, readCount, requireKnown } from "./validate.ts";
+import { watch } from "./watch.ts";
+
+const NO_LIMIT = -1;
+
+export class ContinuationHandle implements Handle {
+  readonly id: string;
+  readonly #session: Session;
+  readonly #key: number;
+
+  constructor(session: Session, key: number, id: string) {
+    this.id = id;
+    this.#session = session;
+    this.#key = key;
+  }
+
+  result<Result = Value>(): Promise<Result> {
+    return awaitResult(this.#session, this.#key, this.id) as Promise<Result>;
+  }
+
+  async inspect(): Promise<Inspection> {
+    return this.#session.read(() => inspect(this.#session.body, this.#key));
+  }
+
+  async history(options: { limit?: number } = {}): Promise<HistoryEntry[]> {
+    requireKnown(options, ["limit"], "history");
+    return this.#session.read(() => readEntries(this.#session.body.store, this.#key, limitOf(options)));
+  }
+
+  async logs(options: { after?: number; limit?: number } = {}): Promise<LogEntry[]> {
+    requireKnown(options, ["after", "limit"], "logs");
+    const after = readCount(options.after ?? 0, "after", 0);
+    return this.#session.readOnce(() => readLogs(this.#session.body.store, this.#key, after, limitOf(options)));
+  }
+
+  watch(options: { after?: number; signal?: AbortSignal } = {}): AsyncIterableIterator<WatchEvent> {
+    requireKnown(options, ["after", "signal"], "watch");
+    return watch(this.#session, this.#key, readCount(options.after ?? 0, "after", 0), options.signal);
+  }
+
+  async cancel(options: { force?: boolean } = {}): Promise<boolean> {
+    requireKnown(options, ["force"], "cancel");
+    const isForced = readChoice(options.force ?? false, [true, false], "force");
+    return this.#session.change((transaction) => cancel(transaction, this.#key, "requested", isForced));
+  }
+}
+
+function limitOf({ limit }: { limit?: number }): number {
+  return limit === undefined ? NO_LIMIT : readCount(limit, "limit", 1);
+}

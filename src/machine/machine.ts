@@ -1,0 +1,148 @@
+import { parseCapability } from "../executor/capabilities.ts";
+import { encodeWithin } from "../executor/encode-within.ts";
+import type { Host } from "../scheduler/host.ts";
+import { BUSY_PATIENCE_MS } from "../scheduler/pump.ts";
+import { spawn } from "../scheduler/spawn.ts";
+import { unblockGranted } from "../scheduler/unblock.ts";
+import { findContinuationKey } from "../store/continuations.ts";
+import type { Driver } from "../store/driver.ts";
+import { initialise } from "../store/format.ts";
+import { Grants } from "../store/grants.ts";
+import { retryWhileBusy } from "../store/retry-busy.ts";
+import { explainFault } from "../store/storage-error.ts";
+import { parseDuration } from "../values/duration.ts";
+import { canonical } from "../values/value.ts";
+import { ContinuationHandle } from "./handle.ts";
+import { prepareProgram } from "./programs.ts";
+import { Session } from "./session.ts";
+import type { Settings } from "./settings.ts";
+import { countStatuses, listSummaries } from "./summaries.ts";
+import type {
+  Duration,
+  Handle,
+  InstallOptions,
+  ListFilter,
+  Machine,
+  Metrics,
+  Program,
+  Progress,
+  SpawnOptions,
+  Summary,
+} from "./types.ts";
+import { invalid, readMoment, readName, requireKnown } from "./validate.ts";
+
+const DEFAULT_GRACE_MS = 1000;
+/** As a moment, September 2001; as a duration, 31 years. A deadline this large is taken for a moment. */
+const FIRST_MOMENT_MS = 1e12;
+
+/** What each host's `openMachine` calls. It closes the driver if it fails, and makes the host only for a body. */
+export async function startMachine(settings: Settings, driver: Driver, createHost: () => Host): Promise<Machine> {
+  let host: Host | undefined;
+  try {
+    await retryWhileBusy(BUSY_PATIENCE_MS, () => initialise(driver, settings.path));
+    host = createHost();
+    const session = new Session(settings, driver, host);
+    await session.start();
+    return new OpenMachine(session);
+  } catch (thrown) {
+    driver.close();
+    host?.close();
+    throw explainFault(thrown, settings.path);
+  }
+}
+
+class OpenMachine implements Machine {
+  readonly #session: Session;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  async install(source: string | Uint8Array, options: InstallOptions = {}): Promise<Program> {
+    const program = prepareProgram(source, options);
+    await this.#session.change((transaction) => this.#session.body.programs.install(transaction, program));
+    return { id: program.id, name: program.name, hash: program.hash, needs: program.needs };
+  }
+
+  async spawn(program: Program | string, args?: unknown, options: SpawnOptions = {}): Promise<Handle> {
+    requireKnown(options, ["id", "delay", "deadline"], "spawn");
+    if (typeof program !== "string" && typeof program?.id !== "string") {
+      throw invalid("spawn needs a program that install returned, or its name");
+    }
+    const { body } = this.#session;
+    const now = body.clock.now();
+    const id = options.id === undefined ? newId(now, body.host) : readName(options.id, "id");
+    const encoded = args === undefined ? null : encodeWithin(canonical(args, "args"), body.limits.valueBytes, "args");
+    const startAt = options.delay === undefined ? null : now + parseDuration(options.delay, "delay");
+    const deadlineAt = options.deadline === undefined ? null : readDeadline(options.deadline, now);
+    const key = await this.#session.change((transaction) =>
+      spawn(transaction, body, { id, program: body.programs.find(program), args: encoded, startAt, deadlineAt }),
+    );
+    return new ContinuationHandle(this.#session, key, id);
+  }
+
+  async get(id: string): Promise<Handle | undefined> {
+    if (typeof id !== "string") throw invalid("get needs the id of a continuation, as text");
+    const key = this.#session.readOnce(() => findContinuationKey(this.#session.body.store, id));
+    return key === undefined ? undefined : new ContinuationHandle(this.#session, key, id);
+  }
+
+  async list(filter: ListFilter = {}): Promise<Summary[]> {
+    return this.#session.read(() => listSummaries(this.#session.body.store, filter));
+  }
+
+  async grant(capability: string, options: { until?: number | Date } = {}): Promise<void> {
+    requireKnown(options, ["until"], "grant");
+    const granted = parseCapability(capability);
+    const until = options.until === undefined ? null : readMoment(options.until, "until");
+    const { grants } = this.#session.body;
+    await this.#session.change((transaction) => {
+      grants.add(transaction, [granted], null, until);
+      unblockGranted(transaction, grants, undefined);
+    });
+  }
+
+  async revoke(capability: string): Promise<void> {
+    const revoked = parseCapability(capability);
+    const { body, scheduler } = this.#session;
+    await this.#session.change((transaction) => {
+      body.grants.revoke(transaction, revoked);
+      transaction.agenda.noteEffect(transaction.now);
+      transaction.afterCommit(() => scheduler.worker?.noteGrants());
+    });
+  }
+
+  async missingGrants(needs: readonly string[]): Promise<string[]> {
+    const { body, scheduler } = this.#session;
+    const grants = this.#session.readOnce(() => new Grants().reload(body.store));
+    return grants.unmet(needs, scheduler.worker?.onlyId ?? "", body.clock.now());
+  }
+
+  async tick(): Promise<Progress> {
+    return this.#session.work(0);
+  }
+
+  async runFor(duration: Duration): Promise<Progress> {
+    return this.#session.work(parseDuration(duration, "the duration of runFor"));
+  }
+
+  async metrics(): Promise<Metrics> {
+    const { store } = this.#session.body;
+    return this.#session.read(() => ({ counters: store.counters.totals(store), statuses: countStatuses(store) }));
+  }
+
+  async close(options: { grace?: Duration } = {}): Promise<void> {
+    requireKnown(options, ["grace"], "close");
+    await this.#session.close(parseDuration(options.grace ?? DEFAULT_GRACE_MS, "grace"));
+  }
+}
+
+/** Begins with the time, so that new ids fall on the same few pages of their index. */
+function newId(now: number, host: Host): string {
+  return `${now.toString(36)}-${host.random().toString(36).padStart(10, "0")}`;
+}
+
+function readDeadline(deadline: Duration | Date, now: number): number {
+  const isMoment = deadline instanceof Date || (typeof deadline === "number" && deadline >= FIRST_MOMENT_MS);
+  return isMoment ? readMoment(deadline, "deadline") : now + parseDuration(deadline, "deadline");
+}

@@ -1,0 +1,70 @@
+import type { Failure } from "../executor/packet.ts";
+import type { CancelReason, FinalStatus } from "../store/continuations.ts";
+import { sql } from "../store/sql.ts";
+import type { Reader } from "../store/transaction.ts";
+import { CursorsError } from "../values/errors.ts";
+import type { Value } from "../values/value.ts";
+import { ContinuationError } from "./continuation-error.ts";
+import { decodeIfAny } from "./history.ts";
+import type { Session } from "./session.ts";
+
+/** One that was cancelled may still have returned or raised, after its last effect was delivered. */
+export interface Ending {
+  status: FinalStatus;
+  cancelReason: CancelReason | null;
+  result?: Value;
+  error?: Failure;
+}
+
+const selectEnding = sql<
+  [key: number],
+  { status: FinalStatus; cancelReason: CancelReason | null; value: Uint8Array | null }
+>(`
+  SELECT c.status, c.cancel_reason AS cancelReason, k.value FROM continuations c CROSS JOIN checkpoints k ON k.key = c.head
+  WHERE c.key = ? AND (c.status = 'done' OR c.status = 'failed' OR c.status = 'cancelled')`);
+
+export function readEnding(reader: Reader, key: number): Ending | undefined {
+  const row = reader.use(selectEnding).get(key);
+  if (row === undefined) return undefined;
+  const { status, cancelReason } = row;
+  const value = decodeIfAny(row.value);
+  if (status === "done") return { status, cancelReason, result: value };
+  if (status === "failed") return { status, cancelReason, error: value as unknown as Failure };
+  return { status, cancelReason, ...(value as object | undefined) };
+}
+
+export function awaitResult(session: Session, key: number, id: string): Promise<Value> {
+  const { store } = session.body;
+  const promise = new Promise<Value>((resolve, reject) => {
+    const first = session.readOnce(() => readEnding(store, key));
+    if (first !== undefined) {
+      resolve(resultOf(first, id));
+      return;
+    }
+    const fail = (error: unknown): void => {
+      stop();
+      // Closing a machine must not crash a host over a result that it had stopped waiting for.
+      if (error instanceof CursorsError && error.code === "MACHINE_CLOSED") promise.catch(() => {});
+      reject(error);
+    };
+    const notify = (): void => {
+      try {
+        const ending = readEnding(store, key);
+        if (ending === undefined) return;
+        resolve(resultOf(ending, id));
+        stop();
+      } catch (thrown) {
+        fail(thrown);
+      }
+    };
+    const stop = session.observers.ofEndings.add(key, { notify, fail });
+  });
+  return promise;
+}
+
+function resultOf({ status, cancelReason, result, error }: Ending, id: string): Value {
+  if (status === "done") return result ?? null;
+  if (status === "failed") throw new ContinuationError("PROGRAM_FAILED", (error as Failure).message, id, error);
+  const why = cancelReason === "deadline" ? ": its deadline passed" : "";
+  throw new ContinuationError("CANCELLED", `the continuation ${JSON.stringify(id)} was cancelled${why}`, id, error);
+}

@@ -1,0 +1,135 @@
+import { Outbox } from "../outbox/outbox.ts";
+import type { Body } from "../scheduler/body.ts";
+import { type Host, randomToken } from "../scheduler/host.ts";
+import { BUSY_PATIENCE_MS, type Progress, Pump } from "../scheduler/pump.ts";
+import { Scheduler } from "../scheduler/scheduler.ts";
+import type { Driver } from "../store/driver.ts";
+import { Grants } from "../store/grants.ts";
+import { Programs } from "../store/programs.ts";
+import { retryWhileBusy } from "../store/retry-busy.ts";
+import { explainFault } from "../store/storage-error.ts";
+import { Store } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { CursorsError } from "../values/errors.ts";
+import { Observers } from "./observers.ts";
+import type { Settings } from "./settings.ts";
+import { invalid } from "./validate.ts";
+
+/** How long a handler has to clean up once it has been signalled that the machine is closing. */
+const SIGNALLED_GRACE_MS = 100;
+
+/** One opening of a body: its parts, and the ways in which the public API reaches them. */
+export class Session {
+  readonly body: Body;
+  readonly observers: Observers;
+  readonly scheduler: Scheduler;
+  readonly #pump: Pump;
+  #closing: Promise<void> | undefined;
+  #onDrained: (() => void) | undefined;
+
+  constructor(settings: Settings, driver: Driver, host: Host) {
+    const { mode, handlers, capabilities, onlyId, batchSize, clock, limits } = settings;
+    const store = new Store(driver, settings.path, settings.isRelaxed);
+    const grants = new Grants();
+    const outbox = new Outbox(grants, randomToken(host));
+    this.body = { store, programs: new Programs(store), grants, outbox, host, clock, limits };
+    this.observers = new Observers(store);
+    this.scheduler = new Scheduler(this.body, {
+      work: mode === "inspect" ? undefined : { handlers, capabilities, onlyId },
+      batchSize,
+      onSettled: () => {
+        this.#pump.request();
+        if (this.scheduler.attempts.size === 0) this.#onDrained?.();
+      },
+      onDurable: (transaction) => this.observers.noteCommit(transaction),
+    });
+    this.#pump = new Pump(this.body, this.scheduler, mode === "run", {
+      onExternalChange: () => this.observers.noteExternalChange(),
+      onFault: (error) => this.observers.failAll(error),
+    });
+  }
+
+  /** Registers the worker, and takes over from any that are dead. */
+  async start(): Promise<void> {
+    if (this.scheduler.worker !== undefined) await retryWhileBusy(BUSY_PATIENCE_MS, () => this.scheduler.storeOnly());
+    this.#pump.request();
+  }
+
+  /** Resolves once the change is durable. `apply` may run more than once, so it must change only the database. */
+  change<Result>(apply: (transaction: Transaction) => Result): Promise<Result> {
+    this.#requireOpen();
+    this.#pump.request();
+    return this.scheduler.commands.submit(apply);
+  }
+
+  /** Runs queries on one snapshot. */
+  read<Result>(query: () => Result): Result {
+    return this.readOnce(() => this.body.store.read(query));
+  }
+
+  /** For a single query, which is a snapshot by itself. */
+  readOnce<Result>(query: () => Result): Result {
+    this.#requireOpen();
+    try {
+      return query();
+    } catch (thrown) {
+      throw explainFault(thrown, this.body.store.path);
+    }
+  }
+
+  work(durationMs: number): Promise<Progress> {
+    this.#requireOpen();
+    if (this.scheduler.worker === undefined) throw invalid('a machine opened in the mode "inspect" runs nothing');
+    return this.#pump.workUntil(durationMs === 0 ? Number.NEGATIVE_INFINITY : this.body.clock.now() + durationMs);
+  }
+
+  close(graceMs: number): Promise<void> {
+    this.#closing ??= this.#close(graceMs);
+    return this.#closing;
+  }
+
+  async #close(graceMs: number): Promise<void> {
+    const { scheduler, body } = this;
+    this.#pump.stopWorking();
+    await this.#drain(graceMs);
+    scheduler.attempts.signalAll("MACHINE_CLOSED", "the machine is closing");
+    await this.#drain(SIGNALLED_GRACE_MS);
+    scheduler.attempts.abandonAll();
+    this.#pump.stop();
+    try {
+      await retryWhileBusy(BUSY_PATIENCE_MS, () => {
+        if (scheduler.hasWrites) scheduler.storeOnly();
+        scheduler.retire();
+      });
+    } catch (thrown) {
+      const error = explainFault(thrown, body.store.path);
+      scheduler.commands.rejectAll(error);
+      throw error;
+    } finally {
+      this.observers.failAll(closed());
+      body.store.close();
+      body.host.close();
+    }
+  }
+
+  /** Handlers run in real time, whatever clock the machine was given. */
+  async #drain(patienceMs: number): Promise<void> {
+    // A handler may close the machine before the rest of its batch has started.
+    await undefined;
+    if (this.scheduler.attempts.size === 0) return;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    await new Promise<void>((resolve) => {
+      this.#onDrained = resolve;
+      timer = setTimeout(resolve, Math.min(patienceMs, 2 ** 31 - 1));
+    });
+    clearTimeout(timer);
+  }
+
+  #requireOpen(): void {
+    if (this.#closing !== undefined) throw closed();
+  }
+}
+
+function closed(): CursorsError {
+  return new CursorsError("MACHINE_CLOSED", "the machine is closed; its continuations go on when it is opened again");
+}

@@ -1,0 +1,189 @@
+import type { Frame } from "../executor/frames.ts";
+import type { Failure } from "../executor/packet.ts";
+import type { EffectHandler } from "../outbox/handler.ts";
+import type { Clock } from "../scheduler/clock.ts";
+import type { Limits } from "../scheduler/limits.ts";
+import type { Progress } from "../scheduler/pump.ts";
+import type { WaitingFor } from "../scheduler/waits/wait-handler.ts";
+import type { LogEntry } from "../store/logs.ts";
+import type { Duration } from "../values/duration.ts";
+import type { Value } from "../values/value.ts";
+import type { Status } from "./status.ts";
+
+export type { Clock, Duration, Failure, Frame, Limits, LogEntry, Progress, Status, WaitingFor };
+
+export interface MachineOptions {
+  /** A SQLite file, made with its folder if missing, or ":memory:". */
+  path: string;
+  /** Handlers by effect name. Each is also a grant of its name while this machine is open. */
+  effects?: Record<string, EffectHandler>;
+  /** Capabilities granted while this machine is open. */
+  grants?: readonly string[];
+  /**
+   * "run" (the default) works in the background, and "manual" only inside `tick` and `runFor`.
+   * "inspect" never runs a step or an effect, and refuses a missing file with DATABASE_NOT_FOUND.
+   */
+  mode?: "run" | "manual" | "inspect";
+  /** Runs only the continuation with this id, which need not exist yet. */
+  only?: string;
+  /** The most steps claimed and committed together. */
+  batchSize?: number;
+  /** "full" (the default) syncs each commit. "relaxed" survives a killed process but not a power cut. */
+  durability?: "full" | "relaxed";
+  limits?: Partial<Limits>;
+  /** The source of time: a whole clock, or only its `now`. */
+  clock?: Clock | Pick<Clock, "now"> | Clock["now"];
+}
+
+export interface CompileOptions {
+  name?: string;
+  /** What errors and tracebacks call the source; `name` unless given. */
+  chunkName?: string;
+  /** Sources for `cursors.import`, by name. A function is asked for each name that the program imports. */
+  modules?: Record<string, string | Uint8Array> | ((name: string) => string | Uint8Array | undefined);
+}
+
+export interface InstallOptions extends CompileOptions {
+  /** Caps the capabilities that the program may ever use. */
+  allow?: readonly string[];
+}
+
+export interface CheckedProgram {
+  readonly name: string;
+  /** Covers the source, its modules, the profile and the compiler's version. */
+  readonly hash: string;
+  readonly needs: readonly string[];
+}
+
+export interface Program extends CheckedProgram {
+  /** Covers the hash, the names and `allow`. */
+  readonly id: string;
+}
+
+export interface SpawnOptions {
+  id?: string;
+  delay?: Duration;
+  /** When to cancel it: a duration from now, or a moment as a Date or in epoch milliseconds. */
+  deadline?: Duration | Date;
+}
+
+export interface Summary {
+  id: string;
+  /** The program's name. */
+  program: string;
+  programHash: string;
+  status: Status;
+  /** How many steps have committed. */
+  cursor: number;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export interface ListFilter {
+  status?: Status | readonly Status[];
+  /** A program's name. */
+  program?: string;
+  /** 100 unless given. */
+  limit?: number;
+  /** The id that ended the page before. */
+  after?: string;
+  /** "oldest" first unless given. */
+  order?: "oldest" | "newest";
+}
+
+export interface EffectSummary {
+  id: string;
+  name: string;
+  capability: string;
+  payload: Value;
+  status: "pending" | "blocked" | "leased" | "succeeded" | "failed";
+  attempts: number;
+  maxAttempts: number;
+  nextAttemptAt?: number;
+  value?: Value;
+  /** The receipt's error, or that of the latest attempt. */
+  error?: { message: string; name: string; code?: Value; outcome?: "unknown" };
+}
+
+export interface Inspection extends Summary {
+  args: Value | undefined;
+  /** The latest value given to `cursors.checkpoint`. */
+  state: Value | undefined;
+  /** Where it waits, or where it failed. */
+  chunk?: string;
+  line?: number;
+  sourceLine?: string;
+  /** Innermost first. */
+  stack: Frame[];
+  /** The locals of every frame; an inner one hides an outer one of the same name. */
+  locals: Record<string, Value>;
+  waitingFor?: WaitingFor;
+  /** The capabilities that it lacks. */
+  blockedOn: string[];
+  /** The effects of its latest step. `history` has the earlier ones. */
+  effects: EffectSummary[];
+  deadlineAt?: number;
+  result?: Value;
+  error?: Failure;
+}
+
+export interface HistoryEntry {
+  cursor: number;
+  /** Unique across bodies. */
+  id: string;
+  parents: string[];
+  at: number;
+  /** "start", the wait that ended the step ("checkpoint", "sleep", "effect", "effects"), or the final status. */
+  kind: string;
+  /** The arguments, the checkpointed state, the time to wake, the result or the failure. */
+  value: Value | undefined;
+  stateBytes: number;
+  effects: EffectSummary[];
+}
+
+export type WatchEvent =
+  | ({ type: "log" } & LogEntry)
+  | { type: "status"; status: Status; cursor: number; waitingFor?: WaitingFor; blockedOn: string[] };
+
+export interface Handle {
+  readonly id: string;
+  /** Rejects with a ContinuationError, whose code is PROGRAM_FAILED or CANCELLED. */
+  result<Result = Value>(): Promise<Result>;
+  inspect(): Promise<Inspection>;
+  /** Oldest first. `limit` keeps the latest entries. */
+  history(options?: { limit?: number }): Promise<HistoryEntry[]>;
+  logs(options?: { after?: number; limit?: number }): Promise<LogEntry[]>;
+  /**
+   * Every log line past `after` and the present status, then both as they commit in any process.
+   * A slow reader may skip a status but never a line. It ends after the final status, or on `signal`.
+   */
+  watch(options?: { after?: number; signal?: AbortSignal }): AsyncIterableIterator<WatchEvent>;
+  /** Resolves once the request is durable; false if the continuation had ended already. */
+  cancel(options?: { force?: boolean }): Promise<boolean>;
+}
+
+export interface Metrics {
+  /** Running totals over every process that has worked on this body. */
+  counters: Record<string, number>;
+  statuses: Record<Status, number>;
+}
+
+export interface Machine {
+  install(source: string | Uint8Array, options?: InstallOptions): Promise<Program>;
+  spawn(program: Program | string, args?: unknown, options?: SpawnOptions): Promise<Handle>;
+  get(id: string): Promise<Handle | undefined>;
+  list(filter?: ListFilter): Promise<Summary[]>;
+  /** Stored in the database, so it outlasts this process. `until` is epoch milliseconds or a Date. */
+  grant(capability: string, options?: { until?: number | Date }): Promise<void>;
+  /** Ends every grant that `capability` covers, those of handlers included. */
+  revoke(capability: string): Promise<void>;
+  /** Those of `needs` that the body holds no grant for now. */
+  missingGrants(needs: readonly string[]): Promise<string[]>;
+  /** Claims, runs and commits one batch, and starts its effects. */
+  tick(): Promise<Progress>;
+  /** Works until the time is up, or until nothing more can happen before then. */
+  runFor(duration: Duration): Promise<Progress>;
+  metrics(): Promise<Metrics>;
+  /** Gives effects in flight `grace` (1 s) to settle, signals the rest, and hands back what is unfinished. */
+  close(options?: { grace?: Duration }): Promise<void>;
+}

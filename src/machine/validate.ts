@@ -1,0 +1,54 @@
+import { parseCapability } from "../executor/capabilities.ts";
+import { MAX_DURATION_MS } from "../values/duration.ts";
+import { CursorsError } from "../values/errors.ts";
+
+const MAX_NAME_LENGTH = 1000;
+
+export function invalid(message: string): CursorsError {
+  return new CursorsError("INVALID_ARGUMENT", message);
+}
+
+export function requireObject(input: unknown, what: string): void {
+  if (typeof input !== "object" || input === null || Array.isArray(input)) throw invalid(`${what} must be an object`);
+}
+
+/** A misspelt option would otherwise be a default that nobody chose. */
+export function requireKnown<Options extends object>(
+  options: Options,
+  known: readonly (keyof Options)[],
+  what: string,
+): void {
+  requireObject(options, `the options of ${what}`);
+  for (const key in options) {
+    if (options[key] === undefined || known.includes(key)) continue;
+    throw invalid(`${what} has no option ${JSON.stringify(key)}; its options are ${known.join(", ")}`);
+  }
+}
+
+export function readName(input: unknown, what: string): string {
+  const isText = typeof input === "string" && input.length > 0 && input.length <= MAX_NAME_LENGTH;
+  if (isText && !/[\p{Cc}\p{Cs}]/u.test(input)) return input;
+  throw invalid(`${what} must be text of 1 to ${MAX_NAME_LENGTH} characters, with no control characters`);
+}
+
+export function readCount(input: unknown, what: string, least: number): number {
+  if (Number.isSafeInteger(input) && (input as number) >= least) return input as number;
+  throw invalid(`${what} must be a whole number, ${least} or more`);
+}
+
+export function readChoice<Choice>(input: unknown, choices: readonly Choice[], what: string): Choice {
+  if (choices.includes(input as Choice)) return input as Choice;
+  throw invalid(`${what} must be one of ${choices.map((choice) => JSON.stringify(choice)).join(", ")}`);
+}
+
+/** Epoch milliseconds. */
+export function readMoment(input: unknown, what: string): number {
+  const ms = input instanceof Date ? input.getTime() : input;
+  if (typeof ms === "number" && Math.abs(ms) <= 100 * MAX_DURATION_MS) return Math.floor(ms);
+  throw invalid(`${what} must be a Date or epoch milliseconds`);
+}
+
+export function readCapabilities(input: unknown, what: string): string[] {
+  if (!Array.isArray(input)) throw invalid(`${what} must be a list of capabilities`);
+  return [...new Set(input.map(parseCapability))].sort();
+}

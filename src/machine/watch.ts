@@ -1,0 +1,85 @@
+import { isFinal, readContinuation } from "../store/continuations.ts";
+import { readLogs } from "../store/logs.ts";
+import type { Session } from "./session.ts";
+import { readSummary } from "./summaries.ts";
+import type { WatchEvent } from "./types.ts";
+import { describeWait } from "./waiting.ts";
+
+const LINES_PER_READ = 1000;
+
+/** Reads from the database each time that it is notified, so a slow reader queues nothing in memory. */
+export function watch(
+  session: Session,
+  key: number,
+  after: number,
+  signal?: AbortSignal,
+): AsyncIterableIterator<WatchEvent> {
+  let isOver = false;
+  let wakeReader = (): void => {};
+
+  function stop(): void {
+    isOver = true;
+    wakeReader();
+  }
+
+  async function* events(): AsyncGenerator<WatchEvent> {
+    let hasNews = true;
+    let failure: { error: unknown } | undefined;
+    const notify = (): void => {
+      hasNews = true;
+      wakeReader();
+    };
+    const fail = (error: unknown): void => {
+      failure = { error };
+      notify();
+    };
+    const unsubscribe = session.observers.ofChanges.add(key, { notify, fail });
+    signal?.addEventListener("abort", stop);
+    try {
+      let sequence = after;
+      let reported = "";
+      while (!isOver && !signal?.aborted) {
+        if (failure !== undefined) throw failure.error;
+        if (!hasNews) {
+          await new Promise<void>((resolve) => {
+            wakeReader = resolve;
+          });
+          continue;
+        }
+        const { lines, status } = session.read(() => readNews(session, key, sequence));
+        hasNews = lines.length === LINES_PER_READ;
+        sequence = lines.at(-1)?.sequence ?? sequence;
+        for (const line of lines) yield { type: "log", ...line };
+        // A status follows every line that was committed before it.
+        if (lines.length === LINES_PER_READ || JSON.stringify(status) === reported) continue;
+        reported = JSON.stringify(status);
+        yield status;
+        if (isFinal(status.status)) return;
+      }
+    } finally {
+      unsubscribe();
+      signal?.removeEventListener("abort", stop);
+    }
+  }
+
+  // A generator's own `return` would queue behind a `next` that is waiting, perhaps for years.
+  const generator = events();
+  const finish = generator.return.bind(generator);
+  generator.return = (value) => {
+    stop();
+    return finish(value);
+  };
+  return generator;
+}
+
+function readNews(
+  { body }: Session,
+  key: number,
+  after: number,
+): { lines: ReturnType<typeof readLogs>; status: Extract<WatchEvent, { type: "status" }> } {
+  const { status, cursor } = readSummary(body.store, key);
+  return {
+    lines: readLogs(body.store, key, after, LINES_PER_READ),
+    status: { type: "status", status, cursor, ...describeWait(body, readContinuation(body.store, key)) },
+  };
+}

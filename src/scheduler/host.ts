@@ -1,0 +1,31 @@
+/** "alive" and "gone" are proven. Where neither can be, a worker's lease decides. */
+export type Liveness = "alive" | "gone" | "unknown";
+
+/** What the scheduler needs of its surroundings, besides a driver and a clock. */
+export interface Host {
+  /** Describes this process to the `livenessOf` of others. */
+  readonly process: string;
+  /** Whether other connections may write to the database. */
+  readonly isShared: boolean;
+  /** An unpredictable whole number below `RANDOM_RANGE`. */
+  random(): number;
+  /** Calls back soon, after pending promises and I/O have had their turn. */
+  defer(callback: () => void): void;
+  /** Holds proof that this worker is alive, until it is withdrawn or the process ends. */
+  provePresence(token: string): void;
+  /** Removes this worker's proof, or what is left of a dead one's. */
+  withdrawPresence(token: string): void;
+  livenessOf(token: string, process: string): Liveness;
+  /** Hints to other connections that something has committed. A hint may be lost. */
+  sendHint(): void;
+  onHint(listener: () => void): void;
+  /** Called after the driver is closed. */
+  close(): void;
+}
+
+export const RANDOM_RANGE = 2 ** 48 - 1;
+
+/** 96 random bits, in hex. */
+export function randomToken(host: Host): string {
+  return host.random().toString(16).padStart(12, "0") + host.random().toString(16).padStart(12, "0");
+}

@@ -1,0 +1,19 @@
+import type { StepLimits } from "../executor/limits.ts";
+import { DEFAULT_FUEL, DEFAULT_MEMORY_BYTES } from "../lua/index.ts";
+
+export interface Limits extends StepLimits {
+  /** Handlers running at once in this process. Further effects wait in the outbox. */
+  effectsInFlight: number;
+}
+
+const MEBIBYTE = 2 ** 20;
+
+export const DEFAULT_LIMITS: Readonly<Limits> = {
+  fuel: DEFAULT_FUEL,
+  memoryBytes: DEFAULT_MEMORY_BYTES,
+  valueBytes: 32 * MEBIBYTE,
+  logBytesPerStep: 16 * MEBIBYTE,
+  effectsPerStep: 100_000,
+  warmBytes: 128 * MEBIBYTE,
+  effectsInFlight: 10_000,
+};

@@ -1,0 +1,272 @@
+// A turn is two transactions with the running of steps between them, when no lock is held:
+//
+//   1. unsynced: callers' commands, receipts, timers and claims. A crash can lose it all and break no promise.
+//   2. synced: the steps' intents and states, and leases on effects. Its one sync covers both transactions.
+//
+// Only then are callers answered, observers told and handlers started. Whatever a turn has in hand stays in memory
+// until the transaction that stores it has committed, so a turn that throws can simply be taken again.
+
+import { isAllowed } from "../executor/capabilities.ts";
+import { Executor } from "../executor/executor.ts";
+import { faultEnding } from "../executor/failure.ts";
+import type { StepResult } from "../executor/packet.ts";
+import { type Attempt, Attempts, type Settlement } from "../outbox/attempts.ts";
+import type { EffectHandler } from "../outbox/handler.ts";
+import type { Taker } from "../outbox/outbox.ts";
+import { selectCancelledOfWorker } from "../outbox/statements.ts";
+import type { Position } from "../store/continuations.ts";
+import type { Durability } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { Body } from "./body.ts";
+import { Claims, type Task } from "./claims.ts";
+import { Commands } from "./commands.ts";
+import { commitStep, end } from "./commit.ts";
+import { runTask } from "./run-task.ts";
+import { settle } from "./settle.ts";
+import { fireTimers } from "./timers.ts";
+import { Worker } from "./worker.ts";
+
+/** Once a batch has run this long it commits what it has, and lets the host's other work in. */
+const SLICE_MS = 20;
+
+export interface SchedulerOptions {
+  /** Left out by a machine that only inspects. */
+  work:
+    | { handlers: ReadonlyMap<string, EffectHandler>; capabilities: string[]; onlyId: string | undefined }
+    | undefined;
+  batchSize: number;
+  /** A handler has settled, so there is work for a turn. */
+  onSettled(): void;
+  /** Told of each transaction once it is durable. */
+  onDurable(transaction: Transaction): void;
+}
+
+export class Scheduler {
+  readonly commands = new Commands();
+  readonly attempts: Attempts;
+  readonly worker: Worker | undefined;
+  /** Totals since the machine was opened. */
+  readonly progress = { steps: 0, effectsStarted: 0 };
+  readonly #body: Body;
+  readonly #options: SchedulerOptions;
+  readonly #executor: Executor;
+  #settlements: Settlement[] = [];
+  #tasks: Task[] = [];
+  #steps: { claim: Position; result: StepResult }[] = [];
+  #leased: Attempt[] = [];
+  #cancelled: number[] = [];
+  #unsynced: Transaction[] = [];
+  #shouldReconcile = true;
+
+  constructor(body: Body, options: SchedulerOptions) {
+    const { clock, limits, programs, grants } = body;
+    const { work } = options;
+    this.#body = body;
+    this.#options = options;
+    this.#executor = new Executor(limits, clock.now);
+    this.worker = work && new Worker(body, work.capabilities, work.onlyId, () => this.#dropLostWork());
+    this.attempts = new Attempts({
+      handlers: work?.handlers ?? new Map(),
+      valueBytes: limits.valueBytes,
+      now: clock.now,
+      isGranted: (effect, capability) =>
+        isAllowed(programs.get(effect.program).allow, capability) &&
+        grants.permits(capability, effect.continuationId, clock.now()),
+      onSettled: (settlement) => {
+        this.#settlements.push(settlement);
+        options.onSettled();
+      },
+    });
+  }
+
+  /** Whether something in hand needs storing, even by a machine that is not to work. */
+  get hasWrites(): boolean {
+    return (
+      this.commands.hasWaiting || this.#settlements.length > 0 || this.#steps.length > 0 || this.#unsynced.length > 0
+    );
+  }
+
+  /** When a working turn will next find something to do. */
+  get dueAt(): number {
+    const { agenda } = this.#body.store;
+    if (this.hasWrites || this.#tasks.length > 0 || agenda.hasRunnable || this.#shouldReconcile)
+      return Number.NEGATIVE_INFINITY;
+    const effectAt = this.#effectRoom > 0 ? agenda.effectAt : Number.POSITIVE_INFINITY;
+    return Math.min(agenda.timerAt, effectAt, this.attempts.timeoutAt);
+  }
+
+  get #effectRoom(): number {
+    return this.#body.limits.effectsInFlight - this.attempts.size;
+  }
+
+  /** Looks for dead workers without taking the write lock. The next turn reconciles them. */
+  checkPeers(): void {
+    const { store, clock } = this.#body;
+    if (this.worker?.findDeadPeers(store, clock.now()).length) this.#shouldReconcile = true;
+  }
+
+  /** Stores what is in hand and keeps the lease. Claims nothing and starts nothing. */
+  storeOnly(): void {
+    this.#write(this.hasWrites ? "synced" : "unsynced", (transaction, worker) => {
+      this.commands.apply(transaction);
+      this.#settle(transaction, undefined);
+      if (worker !== undefined) this.#commitSteps(transaction, this.#taker(worker, 0));
+      if (this.#unsynced.length > 0) this.#body.store.counters.save(transaction);
+    });
+    this.#publish();
+  }
+
+  turn(): void {
+    const { store, clock } = this.#body;
+    const hadWrites = this.hasWrites;
+    const intake = this.#write("unsynced", (transaction, worker) => this.#takeIn(transaction, worker as number));
+    this.#runTasks();
+    const owesSync = hadWrites || intake.touched.length > 0;
+    if (owesSync || this.#steps.length > 0 || (this.#effectRoom > 0 && clock.now() >= store.agenda.effectAt)) {
+      this.#write("synced", (transaction, worker) => {
+        const taker = this.#taker(worker as number, this.#effectRoom);
+        // Effects that have waited go ahead of new ones.
+        this.#body.outbox.claimDue(transaction, taker);
+        const committed = this.#commitSteps(transaction, taker);
+        this.#body.outbox.claimDue(transaction, taker);
+        // SQLite syncs only a transaction that has written something.
+        if (owesSync && committed === 0) store.counters.save(transaction);
+      });
+    }
+    this.#publish();
+    this.#startAttempts();
+  }
+
+  /** Hands back every lease, so that no other worker need wait for it. */
+  retire(): void {
+    this.attempts.abandonAll();
+    if (this.worker === undefined) return;
+    const { store, clock } = this.#body;
+    this.#unsynced.push(
+      store.write("synced", clock.now, (transaction) => {
+        this.worker?.retire(transaction);
+        store.counters.save(transaction);
+      }),
+    );
+    this.#body.host.sendHint();
+    this.#publish();
+  }
+
+  #write(durability: Durability, work: (transaction: Transaction, worker: number | undefined) => void): Transaction {
+    const { store, clock, grants, programs, host } = this.#body;
+    const committed = store.write(durability, clock.now, (transaction) => {
+      if (transaction.isCacheStale) {
+        grants.reload(transaction);
+        programs.forgetAll();
+      }
+      const worker = this.worker?.heartbeat(transaction);
+      if (this.#shouldReconcile) this.worker?.reconcile(transaction);
+      work(transaction, worker);
+      if (worker !== undefined) this.#signalCancelled(transaction, worker);
+    });
+    this.#shouldReconcile = false;
+    this.#unsynced.push(committed);
+    if (durability === "synced") host.sendHint();
+    return committed;
+  }
+
+  #takeIn(transaction: Transaction, worker: number): void {
+    const onlyId = this.worker?.onlyId;
+    this.commands.apply(transaction);
+    fireTimers(transaction);
+    const startedAt = performance.now();
+    const room = this.#options.batchSize - this.#tasks.length - this.#steps.length;
+    const claims = new Claims(transaction, this.#body, worker, room, (task) => this.#tasks.push(task));
+    // The queue is served first: any room that it leaves means that nobody is overtaken by a direct claim.
+    claims.claimRunnable(onlyId);
+    this.#settle(transaction, claims);
+    claims.claimRunnable(onlyId);
+    this.#body.store.counters.add("claim_ms", performance.now() - startedAt);
+  }
+
+  #settle(transaction: Transaction, claims: Claims | undefined): void {
+    if (this.#settlements.length === 0) return;
+    settle(transaction, this.#body, this.#settlements, claims);
+    transaction.afterCommit(() => {
+      this.#settlements = [];
+    });
+  }
+
+  #runTasks(): void {
+    const startedAt = performance.now();
+    let ran = 0;
+    let elapsedMs = 0;
+    try {
+      for (; ran < this.#tasks.length && elapsedMs < SLICE_MS; ran++) {
+        const task = this.#tasks[ran];
+        this.#steps.push({ claim: task.claim, result: runTask(this.#body, this.#executor, task) });
+        elapsedMs = performance.now() - startedAt;
+      }
+    } finally {
+      this.#tasks.splice(0, ran);
+      this.#body.store.counters.add("lua_ms", elapsedMs);
+    }
+  }
+
+  /** Returns how many committed. The executor forgets every state that did not. */
+  #commitSteps(transaction: Transaction, taker: Taker): number {
+    let committed = 0;
+    transaction.isolate(
+      this.#steps,
+      ({ claim, result }) => {
+        if (commitStep(transaction, this.#body, taker, claim, result)) committed++;
+        else this.#executor.forget(claim.key);
+      },
+      ({ claim }, thrown) => {
+        this.#executor.forget(claim.key);
+        if (end(transaction, claim, faultEnding(thrown)) !== undefined) committed++;
+      },
+    );
+    transaction.afterCommit(() => {
+      const { counters } = this.#body.store;
+      counters.add("steps", committed);
+      counters.add("stale_steps", this.#steps.length - committed);
+      this.progress.steps += committed;
+      this.#steps = [];
+    });
+    return committed;
+  }
+
+  #taker(worker: number, room: number): Taker {
+    const { work } = this.#options;
+    return {
+      worker,
+      onlyId: work?.onlyId,
+      room,
+      handles: (name) => work?.handlers.has(name) === true,
+      take: (attempt) => this.#leased.push(attempt),
+    };
+  }
+
+  #signalCancelled(transaction: Transaction, worker: number): void {
+    if (!transaction.agenda.hasCancelledEffects) return;
+    transaction.agenda.hasCancelledEffects = false;
+    for (const { key } of transaction.use(selectCancelledOfWorker).all(worker)) {
+      transaction.afterCommit(() => this.#cancelled.push(key));
+    }
+  }
+
+  #publish(): void {
+    for (const transaction of this.#unsynced.splice(0)) this.#options.onDurable(transaction);
+    this.commands.answer();
+    for (const key of this.#cancelled.splice(0))
+      this.attempts.signal(key, "CANCELLED", "the continuation was cancelled");
+  }
+
+  #startAttempts(): void {
+    const leased = this.#leased.splice(0);
+    this.#body.store.counters.add("effect_attempts", leased.length);
+    this.progress.effectsStarted += leased.length;
+    for (const attempt of leased) this.attempts.start(attempt);
+  }
+
+  #dropLostWork(): void {
+    this.#tasks = [];
+    this.attempts.signalAll("LEASE_LOST", "another worker has taken the effect over");
+  }
+}

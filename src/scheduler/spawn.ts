@@ -1,0 +1,70 @@
+import { appendCheckpoint, nextCheckpointKey, readCheckpointValue } from "../store/checkpoints.ts";
+import { findContinuationKey, readContinuation } from "../store/continuations.ts";
+import { sql } from "../store/sql.ts";
+import type { LastKey, Transaction } from "../store/transaction.ts";
+import { encodeValue, equalBytes } from "../values/encoding.ts";
+import { CursorsError } from "../values/errors.ts";
+import type { Body } from "./body.ts";
+
+export interface SpawnRequest {
+  id: string;
+  program: number;
+  args: Uint8Array | null;
+  startAt: number | null;
+  deadlineAt: number | null;
+}
+
+const lastKey: LastKey = sql("SELECT max(key) AS key FROM continuations");
+
+const insert = sql<
+  [number, string, number, number, string, number, number, number | null, number | null, number | null, number, number]
+>(`
+  INSERT INTO continuations (key, id, program, seed, status, head, origin, ready_at, wake_at, deadline_at, created_at, updated_at)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`);
+
+/** Returns the key of the new continuation, or of the one that the same request made before. */
+export function spawn(transaction: Transaction, body: Body, request: SpawnRequest): number {
+  const { now, agenda } = transaction;
+  const { id, program, deadlineAt } = request;
+  const key = transaction.nextKey(lastKey);
+  const head = nextCheckpointKey(transaction);
+  const wakeAt = request.startAt !== null && request.startAt > now ? request.startAt : null;
+  const [status, readyAt] = wakeAt === null ? ["runnable", now] : ["sleeping", null];
+  const seed = body.host.random();
+  if (
+    transaction.use(insert).run(key, id, program, seed, status, head, head, readyAt, wakeAt, deadlineAt, now, now) === 0
+  ) {
+    return requireSameSpawn(transaction, body, request);
+  }
+  const value = request.args;
+  appendCheckpoint(transaction, {
+    key: head,
+    continuation: key,
+    cursor: 0,
+    parent: null,
+    kind: "start",
+    state: undefined,
+    isCleanup: false,
+    value,
+  });
+  agenda.hasRunnable ||= wakeAt === null;
+  agenda.noteTimer(wakeAt);
+  agenda.noteTimer(deadlineAt);
+  return key;
+}
+
+/** Programs are compared by name: an edited source goes on with the continuation, which keeps its own version. */
+function requireSameSpawn(transaction: Transaction, { programs }: Body, request: SpawnRequest): number {
+  const existing = readContinuation(transaction, findContinuationKey(transaction, request.id) as number);
+  const { name } = programs.get(existing.program);
+  const args = readCheckpointValue(transaction, existing.origin);
+  let difference: string;
+  if (name !== programs.get(request.program).name) difference = `for the program ${JSON.stringify(name)}`;
+  else if (!equalBytes(args ?? encodeValue(null), request.args ?? encodeValue(null)))
+    difference = "with other arguments";
+  else return existing.key;
+  throw new CursorsError(
+    "ID_CONFLICT",
+    `the id ${JSON.stringify(request.id)} is already in use ${difference}; choose another`,
+  );
+}

@@ -1,0 +1,48 @@
+import { unblock as unblockEffects } from "../outbox/statements.ts";
+import type { Grants } from "../store/grants.ts";
+import { sql } from "../store/sql.ts";
+import type { Transaction } from "../store/transaction.ts";
+
+type Blocked = { key: number; id: string; head: number; pending: number; capability: string };
+
+const BLOCKED = "SELECT key, id, head, pending, blocked_on AS capability FROM continuations";
+const selectNextCapability = sql<[after: string], { capability: string }>(
+  "SELECT blocked_on AS capability FROM continuations WHERE blocked_on > ? ORDER BY blocked_on LIMIT 1",
+);
+const selectBlockedOn = sql<[capability: string], Blocked>(`${BLOCKED} WHERE blocked_on = ?`);
+const selectBlockedById = sql<[id: string], Blocked>(`${BLOCKED} WHERE id = ? AND status = 'blocked'`);
+
+const release = sql<[status: string, readyAt: number | null, key: number]>(
+  "UPDATE continuations SET status = ?, ready_at = ?, blocked_on = NULL WHERE key = ? AND status = 'blocked'",
+);
+
+/**
+ * Lets go whatever was blocked on a capability that is now granted; call it when a grant is added, and only then.
+ * Each is checked in full at its next claim, and blocks again if it lacks another.
+ */
+export function unblockGranted(transaction: Transaction, grants: Grants, onlyId: string | undefined): void {
+  const { now, agenda } = transaction;
+  const candidates =
+    onlyId === undefined ? blockedOnGranted(transaction, grants) : transaction.use(selectBlockedById).all(onlyId);
+  for (const { key, id, head, pending, capability } of candidates) {
+    if (!grants.meets(capability, id, now)) continue;
+    if (pending === 0) {
+      transaction.use(release).run("runnable", now, key);
+      agenda.hasRunnable = true;
+    } else {
+      transaction.use(release).run("awaiting", null, key);
+      transaction.use(unblockEffects).run(now, head);
+      agenda.noteEffect(now);
+    }
+    transaction.touched.push(key);
+  }
+}
+
+/** One index probe for each capability, so those that are still not granted cost nothing per continuation. */
+function* blockedOnGranted(transaction: Transaction, grants: Grants): Generator<Blocked> {
+  const next = transaction.use(selectNextCapability);
+  for (let row = next.get(""); row !== undefined; row = next.get(row.capability)) {
+    if (grants.meets(row.capability, undefined, transaction.now))
+      yield* transaction.use(selectBlockedOn).all(row.capability);
+  }
+}

@@ -1,0 +1,31 @@
+import type { Wait, WaitKind, Waits } from "../../executor/packet.ts";
+import type { Taker } from "../../outbox/outbox.ts";
+import type { ContinuationRow, Position } from "../../store/continuations.ts";
+import type { Reader, Transaction } from "../../store/transaction.ts";
+import type { Body } from "../body.ts";
+
+export type WaitingFor =
+  { kind: "sleep"; until: number } | { kind: "effects"; names: string[] } | { kind: "grant"; capabilities: string[] };
+
+/** How a continuation's row stands while it waits. */
+export interface Parking {
+  status: "runnable" | "sleeping" | "awaiting";
+  /** When it is woken, if nothing has woken it before. */
+  wakeAt: number | null;
+  /** How many calls of `countOff` wake it. */
+  pending: number;
+  /** Kept with the checkpoint. */
+  value: Uint8Array | null;
+}
+
+/** The scheduler's half of one kind of wait. The program's half is a primitive of the executor. */
+export interface WaitHandler<Kind extends WaitKind> {
+  plan(wait: Wait<Kind>, now: number): Parking;
+  /** Writes what else the wait needs, in the transaction that parked `waiter`. */
+  register?(transaction: Transaction, waiter: Position, wait: Wait<Kind>, body: Body, taker: Taker): void;
+  /** What the woken program is told. It may be asked again, so it must consume nothing. */
+  answer(reader: Reader, waiter: Position): Waits[Kind]["answer"];
+  /** Brings the wait to an end for a cancel, now or soon. Without this, the continuation is simply woken. */
+  interrupt?(transaction: Transaction, waiter: ContinuationRow): void;
+  describe?(reader: Reader, waiter: ContinuationRow): WaitingFor;
+}

@@ -1,0 +1,132 @@
+// Every task and effect that a worker holds rides on the lease in its row, so renewing them all is one write.
+// The end of a lease changes nothing by itself: work changes hands only when another worker reconciles the row.
+// So a worker that was kept busy past its lease, and finds its row still there, has lost nothing.
+
+import { releaseEffects } from "../outbox/receipts.ts";
+import { sql } from "../store/sql.ts";
+import type { Reader, Transaction } from "../store/transaction.ts";
+import type { Body } from "./body.ts";
+import { releaseTasks } from "./claims.ts";
+import { randomToken } from "./host.ts";
+import { unblockGranted } from "./unblock.ts";
+
+export const LEASE_MS = 15_000;
+/** How long past its lease a worker keeps its work if its process is proven to be running. */
+export const BUSY_GRACE_MS = 600_000;
+const MAX_LEASE_MS = 3_600_000;
+
+interface Peer {
+  key: number;
+  token: string;
+  process: string;
+  leaseUntil: number;
+}
+
+const insert = sql<
+  [token: string, process: string, onlyId: string | null, now: number, leaseUntil: number],
+  { key: number }
+>("INSERT INTO workers (token, process, only_id, started_at, lease_until) VALUES (?, ?, ?, ?, ?) RETURNING key");
+const selectSelf = sql<[token: string], { key: number }>("SELECT key FROM workers WHERE token = ?");
+const selectPeers = sql<[token: string], Peer>(
+  "SELECT key, token, process, lease_until AS leaseUntil FROM workers WHERE token <> ?",
+);
+const renew = sql<[leaseUntil: number, key: number]>("UPDATE workers SET lease_until = ? WHERE key = ?");
+const remove = sql<[key: number]>("DELETE FROM workers WHERE key = ?");
+
+/** This process's row in `workers`. */
+export class Worker {
+  /** The one continuation that it runs, if it is so confined. */
+  readonly onlyId: string | undefined;
+  readonly #body: Body;
+  readonly #token: string;
+  readonly #onEvicted: () => void;
+  #capabilities: readonly string[];
+  #key: number | undefined;
+  #leaseMs = LEASE_MS;
+  #renewedAt = Number.NEGATIVE_INFINITY;
+
+  /** `onEvicted` is called when the worker finds that another has reconciled it, and its leases are gone. */
+  constructor(body: Body, capabilities: readonly string[], onlyId: string | undefined, onEvicted: () => void) {
+    this.#body = body;
+    this.#token = randomToken(body.host);
+    this.#capabilities = capabilities;
+    this.onlyId = onlyId;
+    this.#onEvicted = onEvicted;
+  }
+
+  isHeartbeatDue(now: number): boolean {
+    return Math.abs(now - this.#renewedAt) >= LEASE_MS / 3;
+  }
+
+  /** Makes sure that the worker has a live lease in this transaction, and returns its key. */
+  heartbeat(transaction: Transaction): number {
+    const key = transaction.isCacheStale ? transaction.use(selectSelf).get(this.#token)?.key : this.#key;
+    if (key === undefined) return this.#register(transaction);
+    if (this.isHeartbeatDue(transaction.now)) {
+      transaction.use(renew).run(transaction.now + this.#leaseMs, key);
+      this.#body.store.counters.save(transaction);
+      transaction.afterCommit(() => {
+        this.#renewedAt = transaction.now;
+      });
+    }
+    if (transaction.isCacheStale) transaction.afterCommit(() => this.noteGrants());
+    return key;
+  }
+
+  /** Remembers which of its grants are left, so that registering again does not undo a revoke. */
+  noteGrants(): void {
+    if (this.#key !== undefined) this.#capabilities = this.#body.grants.ofWorker(this.#key);
+  }
+
+  /** The workers that are proven gone, or that cannot be proven alive and have let their leases end. */
+  findDeadPeers(reader: Reader, now: number): Peer[] {
+    const peers = reader.use(selectPeers).all(this.#token);
+    return peers.filter((peer) => {
+      const liveness = this.#body.host.livenessOf(peer.token, peer.process);
+      return liveness === "gone" || now >= peer.leaseUntil + (liveness === "alive" ? BUSY_GRACE_MS : 0);
+    });
+  }
+
+  reconcile(transaction: Transaction): void {
+    for (const peer of this.findDeadPeers(transaction, transaction.now)) {
+      this.#remove(transaction, peer.key, peer.token);
+      transaction.afterCommit(() => this.#body.store.counters.add("workers_reconciled", 1));
+    }
+  }
+
+  retire(transaction: Transaction): void {
+    const key = transaction.use(selectSelf).get(this.#token)?.key;
+    if (key !== undefined) this.#remove(transaction, key, this.#token);
+  }
+
+  #register(transaction: Transaction): number {
+    const { host, grants } = this.#body;
+    const { now } = transaction;
+    const wasEvicted = this.#key !== undefined;
+    // A worker that was taken for dead asks for longer next time, or two slow ones could evict each other for ever.
+    const leaseMs = wasEvicted ? Math.min(MAX_LEASE_MS, 2 * Math.max(this.#leaseMs, now - this.#renewedAt)) : LEASE_MS;
+    host.provePresence(this.#token);
+    const { key } = transaction
+      .use(insert)
+      .get(this.#token, host.process, this.onlyId ?? null, now, now + leaseMs) as Peer;
+    grants.add(transaction, this.#capabilities, key, null);
+    unblockGranted(transaction, grants, this.onlyId);
+    transaction.afterCommit(() => {
+      this.#key = key;
+      this.#leaseMs = leaseMs;
+      this.#renewedAt = now;
+      if (wasEvicted) this.#onEvicted();
+    });
+    return key;
+  }
+
+  #remove(transaction: Transaction, key: number, token: string): void {
+    releaseTasks(transaction, key);
+    releaseEffects(transaction, key);
+    this.#body.grants.endWith(transaction, key);
+    transaction.use(remove).run(key);
+    // A pending effect may have lost its only grant, and should now say that it is blocked.
+    transaction.agenda.assumeEverything();
+    transaction.afterCommit(() => this.#body.host.withdrawPresence(token));
+  }
+}

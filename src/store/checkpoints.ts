@@ -1,0 +1,103 @@
+// A continuation's history is a list linked from its head back to its start. Following keys needs no index on
+// (continuation, cursor), which would dirty a different page for each continuation in a batch.
+
+import { CursorsError } from "../values/errors.ts";
+import { sql } from "./sql.ts";
+import type { LastKey, Reader, Transaction } from "./transaction.ts";
+
+export interface Checkpoint {
+  key: number;
+  continuation: number;
+  cursor: number;
+  parent: number | null;
+  kind: string;
+  /** A base, or a delta on the states back to the nearest base. None at the start and the end. */
+  state: { bytes: Uint8Array; isBase: boolean } | undefined;
+  /** Whether a `<close>` handler is what waits here, in which case a cancel leaves the wait alone. */
+  isCleanup: boolean;
+  value: Uint8Array | null;
+}
+
+export interface HistoryRow {
+  key: number;
+  cursor: number;
+  kind: string;
+  at: number;
+  stateBytes: number;
+  value: Uint8Array | null;
+}
+
+const lastKey: LastKey = sql("SELECT max(key) AS key FROM checkpoints");
+
+const insert = sql<
+  [number, number, number, number | null, string, number, number, number, Uint8Array | null, Uint8Array | null]
+>(`
+  INSERT INTO checkpoints (key, continuation, cursor, parent, kind, at, is_base, is_cleanup, state, value)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+
+const selectValue = sql<[key: number], { value: Uint8Array | null }>("SELECT value FROM checkpoints WHERE key = ?");
+
+const selectStates = sql<[head: number], { state: Uint8Array }>(`
+  WITH RECURSIVE chain (key, parent, is_base, state) AS (
+    SELECT key, parent, is_base, state FROM checkpoints WHERE key = ?
+    UNION ALL
+    SELECT k.key, k.parent, k.is_base, k.state FROM chain JOIN checkpoints k ON k.key = chain.parent
+    WHERE NOT chain.is_base AND k.key < chain.key)
+  SELECT state FROM chain WHERE state IS NOT NULL ORDER BY key`);
+
+const selectHistory = sql<[head: number, limit: number], HistoryRow>(`
+  WITH RECURSIVE chain (key, parent) AS (
+    SELECT key, parent FROM checkpoints WHERE key = ?
+    UNION ALL
+    SELECT k.key, k.parent FROM chain JOIN checkpoints k ON k.key = chain.parent WHERE k.key < chain.key
+    LIMIT ?)
+  SELECT key, cursor, kind, at, coalesce(length(state), 0) AS stateBytes, value
+  FROM chain JOIN checkpoints USING (key) ORDER BY key`);
+
+const selectEnded = sql<[after: number], { continuation: number }>(`
+  SELECT continuation FROM checkpoints WHERE key > ? AND kind IN ('done', 'failed', 'cancelled')`);
+
+export function nextCheckpointKey(transaction: Transaction): number {
+  return transaction.nextKey(lastKey);
+}
+
+export function lastCheckpointKey(reader: Reader): number {
+  return reader.use(lastKey).get()?.key ?? 0;
+}
+
+export function appendCheckpoint(transaction: Transaction, checkpoint: Checkpoint): void {
+  const { key, continuation, cursor, parent, kind, state, value } = checkpoint;
+  const isBase = state?.isBase ? 1 : 0;
+  const isCleanup = checkpoint.isCleanup ? 1 : 0;
+  transaction
+    .use(insert)
+    .get(key, continuation, cursor, parent, kind, transaction.now, isBase, isCleanup, state?.bytes ?? null, value);
+  transaction.touched.push(continuation);
+}
+
+export function readCheckpointValue(reader: Reader, key: number): Uint8Array | null {
+  const row = reader.use(selectValue).get(key);
+  if (row === undefined) throw new CursorsError("DAMAGED_STATE", `checkpoint ${key} is missing`);
+  return row.value;
+}
+
+/** The latest base at or before `head`, then its deltas. */
+export function readStateChunks(reader: Reader, head: number): Uint8Array[] {
+  return reader
+    .use(selectStates)
+    .all(head)
+    .map((row) => row.state);
+}
+
+/** The last `limit` checkpoints up to `head`, oldest first; all of them if `limit` is negative. */
+export function readHistory(reader: Reader, head: number, limit: number): HistoryRow[] {
+  return reader.use(selectHistory).all(head, limit);
+}
+
+/** The continuations that have ended since a checkpoint was the last. */
+export function readEndedSince(reader: Reader, checkpoint: number): number[] {
+  return reader
+    .use(selectEnded)
+    .all(checkpoint)
+    .map((row) => row.continuation);
+}

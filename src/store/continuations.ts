@@ -1,0 +1,85 @@
+// Each transition is one statement, guarded on the status that it leaves. Whatever takes a lease away also raises
+// the epoch, so the holder's commit changes no row. No statement leaves a final status.
+
+import { sql } from "./sql.ts";
+import type { Reader, Transaction } from "./transaction.ts";
+
+export type FinalStatus = "done" | "failed" | "cancelled";
+export type StoredStatus = "runnable" | "blocked" | "leased" | "sleeping" | "awaiting" | FinalStatus;
+export type CancelReason = "requested" | "deadline";
+
+/** A continuation at one cursor and one epoch: what a guarded transition expects to find. */
+export interface Position {
+  key: number;
+  id: string;
+  program: number;
+  seed: number;
+  cursor: number;
+  /** The key of its latest checkpoint. */
+  head: number;
+  /** That checkpoint's kind: the wait that it stands in, or its final status. */
+  kind: string;
+  epoch: number;
+  cancelReason: CancelReason | null;
+}
+
+export interface ContinuationRow extends Position {
+  status: StoredStatus;
+  isCleanup: number;
+  origin: number;
+  shown: number | null;
+  pending: number;
+  wakeAt: number | null;
+  deadlineAt: number | null;
+}
+
+/** Of a continuation `c` joined to its head checkpoint `k`. */
+export const POSITION_COLUMNS =
+  "c.key, c.id, c.program, c.seed, c.cursor, c.head, k.kind, c.epoch, c.cancel_reason AS cancelReason";
+
+const selectByKey = sql<[key: number], ContinuationRow>(`
+  SELECT ${POSITION_COLUMNS}, c.status, k.is_cleanup AS isCleanup, c.origin, c.shown, c.pending,
+    c.wake_at AS wakeAt, c.deadline_at AS deadlineAt
+  FROM continuations c LEFT JOIN checkpoints k ON k.key = c.head WHERE c.key = ?`);
+
+const selectKey = sql<[id: string], { key: number }>("SELECT key FROM continuations WHERE id = ?");
+
+const wakeParked = sql<[now: number, now: number, key: number]>(`
+  UPDATE continuations SET status = 'runnable', ready_at = ?, updated_at = ?, wake_at = NULL, blocked_on = NULL, pending = 0
+  WHERE key = ? AND (status = 'sleeping' OR status = 'awaiting' OR status = 'blocked')`);
+
+const decrementPending = sql<[key: number, head: number], { pending: number }>(`
+  UPDATE continuations SET pending = pending - 1
+  WHERE key = ? AND head = ? AND (status = 'awaiting' OR status = 'blocked') RETURNING pending`);
+
+const markBlocked = sql<[capability: string, key: number]>(`
+  UPDATE continuations SET status = 'blocked', blocked_on = ?, ready_at = NULL
+  WHERE key = ? AND (status = 'runnable' OR status = 'awaiting')`);
+
+export function isFinal(status: string): status is FinalStatus {
+  return status === "done" || status === "failed" || status === "cancelled";
+}
+
+export function findContinuationKey(reader: Reader, id: string): number | undefined {
+  return reader.use(selectKey).get(id)?.key;
+}
+
+export function readContinuation(reader: Reader, key: number): ContinuationRow {
+  return reader.use(selectByKey).get(key) as ContinuationRow;
+}
+
+/** Ends a wait. A continuation that is running, or has ended, is left alone. */
+export function wake(transaction: Transaction, key: number): void {
+  if (transaction.use(wakeParked).run(transaction.now, transaction.now, key) === 0) return;
+  transaction.agenda.hasRunnable = true;
+  transaction.touched.push(key);
+}
+
+/** Counts off one of the things awaited at `checkpoint`, and wakes the continuation with the last. */
+export function countOff(transaction: Transaction, key: number, checkpoint: number): void {
+  if (transaction.use(decrementPending).get(key, checkpoint)?.pending === 0) wake(transaction, key);
+}
+
+export function block(transaction: Transaction, key: number, capability: string): void {
+  if (transaction.use(markBlocked).run(capability, key) > 0) transaction.touched.push(key);
+}

@@ -1,0 +1,47 @@
+// Nothing may be written to a file, its journal mode included, until it is known to be empty or ours.
+
+import { CursorsError } from "../values/errors.ts";
+import { stableId } from "../values/stable-id.ts";
+import { canonical } from "../values/value.ts";
+import type { Driver } from "./driver.ts";
+import { APPLICATION_ID, SCHEMA, SCHEMA_VERSION } from "./schema.ts";
+
+const READ_HEADER = `
+  SELECT application_id AS applicationId, user_version AS version, EXISTS (SELECT 1 FROM sqlite_schema) AS hasSchema
+  FROM pragma_application_id, pragma_user_version`;
+
+export function notOurDatabase(path: string): CursorsError {
+  return new CursorsError("NOT_A_DATABASE", `${path} is not a Cursor Machine database; it was left unchanged`);
+}
+
+/** Reads only. Throws if the database is another application's, or a newer release's. */
+export function identify(driver: Driver, path: string): "empty" | "ours" {
+  const header = driver.prepare(READ_HEADER).get() as { applicationId: number; version: number; hasSchema: number };
+  if (header.applicationId === 0 && header.version === 0 && !header.hasSchema) return "empty";
+  if (header.applicationId !== APPLICATION_ID) throw notOurDatabase(path);
+  if (header.version > SCHEMA_VERSION) {
+    throw new CursorsError(
+      "DATABASE_TOO_NEW",
+      `${path} was written by a newer release (schema version ${header.version}; this one reads ${SCHEMA_VERSION}): ` +
+        "upgrade cursor-machine. The file was left unchanged",
+    );
+  }
+  return "ours";
+}
+
+/** Sets a connection up, and makes the schema in an empty database. Safe to repeat, and to race. */
+export function initialise(driver: Driver, path: string): void {
+  const found = identify(driver, path);
+  // Without `fullfsync`, macOS acknowledges a sync that the drive has only cached.
+  driver.exec("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
+  driver.exec("PRAGMA journal_size_limit = 67108864");
+  driver.defineFunction("cursor_stable_id", (...parts) => stableId(...parts.map((part) => canonical(part, "a part"))));
+  if (found === "ours") return;
+  driver.exec("BEGIN IMMEDIATE");
+  try {
+    if (identify(driver, path) === "empty") driver.exec(SCHEMA);
+    driver.exec("COMMIT");
+  } finally {
+    if (driver.isInTransaction()) driver.exec("ROLLBACK");
+  }
+}

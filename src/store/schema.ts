@@ -1,0 +1,150 @@
+// Tables written on every step have integer keys, grow at the end, and have only partial or append-ordered indexes,
+// so a commit dirties few pages however large the body is. CHECKs spell out their alternatives with OR, because
+// SQLite builds a temporary table for an IN list each time that a statement runs.
+
+/** "CURS" in ASCII. */
+export const APPLICATION_ID = 0x43555253;
+export const SCHEMA_VERSION = 1;
+
+export const SCHEMA = `
+CREATE TABLE programs (
+  key INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  name TEXT NOT NULL,
+  revision INTEGER NOT NULL,
+  hash TEXT NOT NULL,
+  profile TEXT NOT NULL,
+  compiler_version INTEGER NOT NULL,
+  needs TEXT NOT NULL CONSTRAINT needs_are_a_list CHECK (json_type(needs) = 'array'),
+  allow TEXT CONSTRAINT allow_is_a_list CHECK (json_type(allow) = 'array'),
+  installed_at INTEGER NOT NULL,
+  source BLOB NOT NULL,
+  ir TEXT NOT NULL,
+  UNIQUE (name, revision)
+) STRICT;
+
+CREATE TABLE continuations (
+  key INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  program INTEGER NOT NULL,
+  seed INTEGER NOT NULL,
+  status TEXT NOT NULL,
+  cursor INTEGER NOT NULL DEFAULT 0,
+  head INTEGER NOT NULL,
+  origin INTEGER NOT NULL,
+  shown INTEGER,
+  epoch INTEGER NOT NULL DEFAULT 0,
+  worker INTEGER,
+  ready_at INTEGER,
+  wake_at INTEGER,
+  deadline_at INTEGER,
+  pending INTEGER NOT NULL DEFAULT 0,
+  blocked_on TEXT,
+  cancel_reason TEXT,
+  created_at INTEGER NOT NULL,
+  updated_at INTEGER NOT NULL,
+  CONSTRAINT known_status CHECK (
+    status = 'leased' OR status = 'awaiting' OR status = 'runnable' OR status = 'done'
+    OR status = 'sleeping' OR status = 'blocked' OR status = 'failed' OR status = 'cancelled'),
+  CONSTRAINT leased_has_a_worker CHECK ((status = 'leased') = (worker IS NOT NULL)),
+  CONSTRAINT runnable_is_queued CHECK ((status = 'runnable') = (ready_at IS NOT NULL)),
+  CONSTRAINT blocked_has_a_reason CHECK ((status = 'blocked') = (blocked_on IS NOT NULL)),
+  CONSTRAINT sleeping_has_a_timer CHECK (wake_at IS NOT NULL OR status <> 'sleeping'),
+  CONSTRAINT pending_is_a_count CHECK (pending >= 0)
+) STRICT;
+CREATE INDEX continuations_runnable ON continuations (ready_at) WHERE ready_at IS NOT NULL;
+CREATE INDEX continuations_leased ON continuations (worker) WHERE worker IS NOT NULL;
+CREATE INDEX continuations_timers ON continuations (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX continuations_deadlines ON continuations (deadline_at) WHERE deadline_at IS NOT NULL;
+CREATE INDEX continuations_blocked ON continuations (blocked_on) WHERE blocked_on IS NOT NULL;
+
+CREATE TABLE checkpoints (
+  key INTEGER PRIMARY KEY,
+  continuation INTEGER NOT NULL,
+  cursor INTEGER NOT NULL,
+  parent INTEGER,
+  kind TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  is_base INTEGER NOT NULL,
+  is_cleanup INTEGER NOT NULL,
+  state BLOB,
+  value BLOB,
+  CONSTRAINT parent_is_earlier CHECK (parent < key),
+  CONSTRAINT base_has_state CHECK (state IS NOT NULL OR NOT is_base)
+) STRICT;
+
+CREATE TABLE effects (
+  key INTEGER PRIMARY KEY,
+  id TEXT NOT NULL,
+  continuation INTEGER NOT NULL,
+  checkpoint INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  capability TEXT NOT NULL,
+  status TEXT NOT NULL,
+  worker INTEGER,
+  due_at INTEGER,
+  attempts INTEGER NOT NULL,
+  max_attempts INTEGER NOT NULL,
+  backoff_ms INTEGER NOT NULL,
+  timeout_ms INTEGER NOT NULL,
+  is_cancelled INTEGER NOT NULL DEFAULT 0,
+  last_error BLOB,
+  payload BLOB NOT NULL,
+  UNIQUE (checkpoint, position),
+  CONSTRAINT known_status CHECK (status = 'leased' OR status = 'settled' OR status = 'pending' OR status = 'blocked'),
+  CONSTRAINT leased_has_a_worker CHECK ((status = 'leased') = (worker IS NOT NULL)),
+  CONSTRAINT pending_is_queued CHECK ((status = 'pending') = (due_at IS NOT NULL)),
+  CONSTRAINT attempts_are_bounded CHECK (attempts <= max_attempts)
+) STRICT;
+CREATE INDEX effects_pending ON effects (name, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX effects_leased ON effects (worker, is_cancelled) WHERE worker IS NOT NULL;
+
+CREATE TABLE receipts (
+  effect INTEGER PRIMARY KEY,
+  is_success INTEGER NOT NULL,
+  at INTEGER NOT NULL,
+  value BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE logs (
+  key INTEGER PRIMARY KEY,
+  continuation INTEGER NOT NULL,
+  cursor INTEGER NOT NULL,
+  at INTEGER NOT NULL,
+  source TEXT NOT NULL CONSTRAINT known_source CHECK (source = 'print' OR source = 'effect'),
+  message TEXT NOT NULL
+) STRICT;
+CREATE INDEX logs_by_continuation ON logs (continuation);
+
+CREATE TABLE workers (
+  key INTEGER PRIMARY KEY AUTOINCREMENT,
+  token TEXT NOT NULL UNIQUE,
+  process TEXT NOT NULL,
+  only_id TEXT,
+  started_at INTEGER NOT NULL,
+  lease_until INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE body_capabilities (
+  capability TEXT NOT NULL,
+  worker INTEGER,
+  until INTEGER
+) STRICT;
+CREATE UNIQUE INDEX body_capabilities_once ON body_capabilities (capability, coalesce(worker, 0));
+
+CREATE TABLE machine_metrics (
+  name TEXT PRIMARY KEY,
+  value REAL NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW cursor_machine_state AS
+SELECT c.key, c.id, p.name AS program, p.hash AS program_hash,
+  CASE WHEN c.cancel_reason IS NULL OR c.status IN ('done', 'failed', 'cancelled') THEN c.status
+    ELSE 'cancelling' END AS status,
+  c.cursor, c.worker, c.wake_at, c.deadline_at, c.pending, c.blocked_on, c.created_at, c.updated_at
+FROM continuations c CROSS JOIN programs p ON p.key = c.program;
+
+PRAGMA application_id = ${APPLICATION_ID};
+PRAGMA user_version = ${SCHEMA_VERSION};
+`;

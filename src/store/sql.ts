@@ -1,0 +1,12 @@
+import type { SqlValue } from "./driver.ts";
+
+/** The text of a statement with the types of its parameters and rows. Each store prepares it once, on first use. */
+export interface Sql<Parameters extends SqlValue[], Row = never> {
+  readonly text: string;
+  /** Carries the types only. */
+  readonly signature?: (...parameters: Parameters) => Row;
+}
+
+export function sql<Parameters extends SqlValue[] = [], Row = never>(text: string): Sql<Parameters, Row> {
+  return { text };
+}

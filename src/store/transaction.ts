@@ -1,0 +1,91 @@
+import type { Agenda } from "./agenda.ts";
+import type { SqlValue, Statement } from "./driver.ts";
+import { type Sql, sql } from "./sql.ts";
+import { isStorageFault } from "./storage-error.ts";
+
+const savepoint = sql("SAVEPOINT job");
+const releaseSavepoint = sql("RELEASE job");
+const rollBackToSavepoint = sql("ROLLBACK TO job");
+
+export interface Reader {
+  use<Parameters extends SqlValue[], Row>(definition: Sql<Parameters, Row>): Statement<Parameters, Row>;
+}
+
+export interface Connection extends Reader {
+  readonly agenda: Agenda;
+}
+
+export type LastKey = Sql<[], { key: number | null }>;
+
+export class IsolationNeeded extends Error {}
+
+/** A write in progress. Code that runs in one changes memory only through `afterCommit` or the agenda. */
+export class Transaction implements Connection {
+  readonly agenda: Agenda;
+  readonly now: number;
+  /** Whether another connection has committed, or this one rolled back, since the last commit here. */
+  readonly isCacheStale: boolean;
+  /** The keys of continuations whose observers have something to see. */
+  readonly touched: number[] = [];
+  /** The keys of continuations that have reached their final status. */
+  readonly ended: number[] = [];
+  readonly #connection: Connection;
+  readonly #isIsolating: boolean;
+  readonly #callbacks: (() => void)[] = [];
+  readonly #lastKeys = new Map<LastKey, number>();
+
+  constructor(connection: Connection, now: number, isIsolating: boolean, isCacheStale: boolean) {
+    this.#connection = connection;
+    this.agenda = connection.agenda;
+    this.now = now;
+    this.#isIsolating = isIsolating;
+    this.isCacheStale = isCacheStale;
+  }
+
+  use<Parameters extends SqlValue[], Row>(definition: Sql<Parameters, Row>): Statement<Parameters, Row> {
+    return this.#connection.use(definition);
+  }
+
+  /** The key for a table's next row, known before the row is written so that others can point at it. */
+  nextKey(lastKey: LastKey): number {
+    const key = (this.#lastKeys.get(lastKey) ?? this.use(lastKey).get()?.key ?? 0) + 1;
+    this.#lastKeys.set(lastKey, key);
+    return key;
+  }
+
+  afterCommit(callback: () => void): void {
+    this.#callbacks.push(callback);
+  }
+
+  /**
+   * Runs a job for each item, so that one which throws is undone alone and `recover` runs in its place.
+   * Savepoints copy every page that they guard, so the first try does without; if a job throws, the store starts the
+   * whole transaction again with them.
+   */
+  isolate<Item>(
+    items: readonly Item[],
+    job: (item: Item) => void,
+    recover: (item: Item, thrown: unknown) => void,
+  ): void {
+    for (const item of items) {
+      const callbackCount = this.#callbacks.length;
+      const endedCount = this.ended.length;
+      if (this.#isIsolating) this.use(savepoint).get();
+      try {
+        job(item);
+      } catch (thrown) {
+        if (isStorageFault(thrown)) throw thrown;
+        if (!this.#isIsolating) throw new IsolationNeeded();
+        this.use(rollBackToSavepoint).get();
+        this.#callbacks.length = callbackCount;
+        this.ended.length = endedCount;
+        recover(item, thrown);
+      }
+      if (this.#isIsolating) this.use(releaseSavepoint).get();
+    }
+  }
+
+  runCallbacks(): void {
+    for (const callback of this.#callbacks) callback();
+  }
+}
