@@ -43,7 +43,7 @@ export function covers(grant: string, capability: string): boolean {
   if (grant === capability) return true;
   if (grant.endsWith("*")) return capability.startsWith(grant.slice(0, -1));
   if (capability === NO_ORIGIN && grant.startsWith(NO_ORIGIN)) return true;
-  return capability[grant.length] === ":" && capability.startsWith(grant);
+  return capability.indexOf(":") === grant.length && capability.startsWith(grant);
 }
 
 export function overlaps(left: string, right: string): boolean {

@@ -1,5 +1,5 @@
 import { cancel } from "../scheduler/cancel.ts";
-import { readLogs } from "../store/logs.ts";
+import { readLogs, sequenceBeforeLast } from "../store/logs.ts";
 import type { Value } from "../values/value.ts";
 import { readEntries } from "./history.ts";
 import { inspect } from "./inspect.ts";
@@ -35,10 +35,14 @@ export class ContinuationHandle implements Handle {
     return this.#session.read(() => readEntries(this.#session.body.store, this.#key, limitOf(options)));
   }
 
-  async logs(options: { after?: number; limit?: number } = {}): Promise<LogEntry[]> {
-    requireKnown(options, ["after", "limit"], "logs");
-    const after = readCount(options.after ?? 0, "after", 0);
-    return this.#session.readOnce(() => readLogs(this.#session.body.store, this.#key, after, limitOf(options)));
+  async logs(options: { after?: number; limit?: number; last?: number } = {}): Promise<LogEntry[]> {
+    requireKnown(options, ["after", "limit", "last"], "logs");
+    const { store } = this.#session.body;
+    const { after = 0, last } = options;
+    return this.#session.read(() => {
+      const skipped = last === undefined ? 0 : sequenceBeforeLast(store, this.#key, readCount(last, "last", 1));
+      return readLogs(store, this.#key, Math.max(readCount(after, "after", 0), skipped), limitOf(options));
+    });
   }
 
   watch(options: { after?: number; signal?: AbortSignal } = {}): AsyncIterableIterator<WatchEvent> {

@@ -25,12 +25,13 @@ export interface Settings {
 export function readSettings(options: MachineOptions): Settings {
   requireKnown(
     options,
-    ["path", "effects", "grants", "mode", "only", "batchSize", "durability", "limits", "clock"],
+    ["path", "effects", "grants", "mode", "only", "workers", "batchSize", "durability", "limits", "clock"],
     "openMachine",
   );
   const { path, effects = {}, grants = [], only } = options;
   if (typeof path !== "string" || path === "" || path.includes("\0"))
     throw invalid('path must name a file, or be ":memory:"');
+  if ((options.workers ?? 1) !== 1) throw invalid("workers must be 1: steps run on the calling thread");
   const handlers = readHandlers(effects);
   return {
     path,

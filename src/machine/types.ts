@@ -26,6 +26,8 @@ export interface MachineOptions {
   mode?: "run" | "manual" | "inspect";
   /** Runs only the continuation with this id, which need not exist yet. */
   only?: string;
+  /** How many executors run steps. There is one, on the calling thread. */
+  workers?: 1;
   /** The most steps claimed and committed together. */
   batchSize?: number;
   /** "full" (the default) syncs each commit. "relaxed" survives a killed process but not a power cut. */
@@ -152,7 +154,8 @@ export interface Handle {
   inspect(): Promise<Inspection>;
   /** Oldest first. `limit` keeps the latest entries. */
   history(options?: { limit?: number }): Promise<HistoryEntry[]>;
-  logs(options?: { after?: number; limit?: number }): Promise<LogEntry[]>;
+  /** Oldest first: the first `limit` lines past `after`, or the `last` so many. */
+  logs(options?: { after?: number; limit?: number; last?: number }): Promise<LogEntry[]>;
   /**
    * Every log line past `after` and the present status, then both as they commit in any process.
    * A slow reader may skip a status but never a line. It ends after the final status, or on `signal`.

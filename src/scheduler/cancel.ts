@@ -8,8 +8,8 @@ const markCancelling = sql<[reason: CancelReason, now: number, key: number]>(`
   UPDATE continuations SET cancel_reason = coalesce(cancel_reason, ?), deadline_at = NULL, updated_at = ? WHERE key = ?`);
 
 /** The step under way knows nothing of the cancel, so it must not commit. */
-const takeBackLease = sql<[now: number, key: number]>(`
-  UPDATE continuations SET status = 'runnable', worker = NULL, epoch = epoch + 1, ready_at = ?
+const takeBackLease = sql<[readyOrder: number, key: number]>(`
+  UPDATE continuations SET status = 'runnable', worker = NULL, epoch = epoch + 1, ready_order = ?
   WHERE key = ? AND status = 'leased'`);
 
 /** False if the continuation has ended already. Asking again changes nothing, unless with `isForced`. */
@@ -25,7 +25,7 @@ export function cancel(transaction: Transaction, key: number, reason: CancelReas
     end(transaction, row, { kind: "cancelled", value: null });
     interrupt?.(transaction, row);
   } else if (row.status === "leased") {
-    transaction.use(takeBackLease).run(transaction.now, key);
+    transaction.use(takeBackLease).run(transaction.readyOrder, key);
     transaction.agenda.hasRunnable = true;
   } else if (row.status === "blocked" && row.pending === 0) {
     wake(transaction, key);

@@ -13,20 +13,20 @@ export interface Task {
 
 const RUNNABLE = `SELECT ${POSITION_COLUMNS} FROM continuations c LEFT JOIN checkpoints k ON k.key = c.head`;
 const selectOldest = sql<[limit: number], Position>(
-  `${RUNNABLE} WHERE c.ready_at IS NOT NULL ORDER BY c.ready_at LIMIT ?`,
+  `${RUNNABLE} WHERE c.ready_order IS NOT NULL ORDER BY c.ready_order LIMIT ?`,
 );
 const selectById = sql<[id: string], Position>(`${RUNNABLE} WHERE c.id = ? AND c.status = 'runnable'`);
 
 const leaseRunnable = sql<[worker: number, key: number]>(`
-  UPDATE continuations SET status = 'leased', worker = ?, epoch = epoch + 1, ready_at = NULL
+  UPDATE continuations SET status = 'leased', worker = ?, epoch = epoch + 1, ready_order = NULL
   WHERE key = ? AND status = 'runnable'`);
 
 const leaseAwaiting = sql<[worker: number, key: number, epoch: number]>(`
   UPDATE continuations SET status = 'leased', worker = ?, epoch = epoch + 1, pending = 0
   WHERE key = ? AND status = 'awaiting' AND epoch = ? AND cancel_reason IS NULL`);
 
-const releaseOfWorker = sql<[now: number, worker: number]>(`
-  UPDATE continuations SET status = 'runnable', worker = NULL, epoch = epoch + 1, ready_at = ? WHERE worker = ?`);
+const releaseOfWorker = sql<[readyOrder: number, worker: number]>(`
+  UPDATE continuations SET status = 'runnable', worker = NULL, epoch = epoch + 1, ready_order = ? WHERE worker = ?`);
 
 /** The claims of one transaction, by a worker whose heartbeat that transaction has found live. */
 export class Claims {
@@ -88,5 +88,5 @@ export class Claims {
 }
 
 export function releaseTasks(transaction: Transaction, worker: number): void {
-  if (transaction.use(releaseOfWorker).run(transaction.now, worker) > 0) transaction.agenda.hasRunnable = true;
+  if (transaction.use(releaseOfWorker).run(transaction.readyOrder, worker) > 0) transaction.agenda.hasRunnable = true;
 }

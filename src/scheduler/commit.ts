@@ -15,7 +15,7 @@ const park = sql<
   [
     status: string,
     head: number,
-    readyAt: number | null,
+    readyOrder: number | null,
     wakeAt: number | null,
     pending: number,
     now: number,
@@ -24,14 +24,14 @@ const park = sql<
   ]
 >(`
   UPDATE continuations
-  SET status = ?, cursor = cursor + 1, head = ?, worker = NULL, ready_at = ?, wake_at = ?, pending = ?, updated_at = ?
+  SET status = ?, cursor = cursor + 1, head = ?, worker = NULL, ready_order = ?, wake_at = ?, pending = ?, updated_at = ?
   WHERE key = ? AND status = 'leased' AND epoch = ?`);
 
 /** The first final status wins. */
 const finish = sql<[status: string, head: number, now: number, key: number, epoch: number]>(`
   UPDATE continuations
   SET status = ?, cursor = cursor + 1, head = ?, epoch = epoch + 1, updated_at = ?, pending = 0,
-    worker = NULL, ready_at = NULL, wake_at = NULL, deadline_at = NULL, blocked_on = NULL
+    worker = NULL, ready_order = NULL, wake_at = NULL, deadline_at = NULL, blocked_on = NULL
   WHERE key = ? AND epoch = ? AND status <> 'done' AND status <> 'failed' AND status <> 'cancelled'`);
 
 /** False, with nothing written, if the claim is no longer live. */
@@ -52,13 +52,13 @@ export function commitStep(
   const handler = waitHandler(outcome.wait.kind);
   const { status, wakeAt, pending, value } = handler.plan(outcome.wait, now);
   const parked = successorOf(transaction, claim, outcome.wait.kind);
-  const readyAt = status === "runnable" ? now : null;
-  if (transaction.use(park).run(status, parked.head, readyAt, wakeAt, pending, now, claim.key, claim.epoch) === 0)
+  const readyOrder = status === "runnable" ? transaction.readyOrder : null;
+  if (transaction.use(park).run(status, parked.head, readyOrder, wakeAt, pending, now, claim.key, claim.epoch) === 0)
     return false;
   record(transaction, claim, parked, outcome, value);
   applyIntents(transaction, parked, step.intents);
   handler.register?.(transaction, parked, outcome.wait, body, taker);
-  agenda.hasRunnable ||= readyAt !== null;
+  agenda.hasRunnable ||= readyOrder !== null;
   agenda.noteTimer(wakeAt);
   return true;
 }

@@ -19,7 +19,7 @@ const lastKey: LastKey = sql("SELECT max(key) AS key FROM continuations");
 const insert = sql<
   [number, string, number, number, string, number, number, number | null, number | null, number | null, number, number]
 >(`
-  INSERT INTO continuations (key, id, program, seed, status, head, origin, ready_at, wake_at, deadline_at, created_at, updated_at)
+  INSERT INTO continuations (key, id, program, seed, status, head, origin, ready_order, wake_at, deadline_at, created_at, updated_at)
   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`);
 
 /** Returns the key of the new continuation, or of the one that the same request made before. */
@@ -29,10 +29,12 @@ export function spawn(transaction: Transaction, body: Body, request: SpawnReques
   const key = transaction.nextKey(lastKey);
   const head = nextCheckpointKey(transaction);
   const wakeAt = request.startAt !== null && request.startAt > now ? request.startAt : null;
-  const [status, readyAt] = wakeAt === null ? ["runnable", now] : ["sleeping", null];
+  const [status, readyOrder] = wakeAt === null ? ["runnable", transaction.readyOrder] : ["sleeping", null];
   const seed = body.host.random();
   if (
-    transaction.use(insert).run(key, id, program, seed, status, head, head, readyAt, wakeAt, deadlineAt, now, now) === 0
+    transaction
+      .use(insert)
+      .run(key, id, program, seed, status, head, head, readyOrder, wakeAt, deadlineAt, now, now) === 0
   ) {
     return requireSameSpawn(transaction, body, request);
   }

@@ -12,8 +12,8 @@ const selectNextCapability = sql<[after: string], { capability: string }>(
 const selectBlockedOn = sql<[capability: string], Blocked>(`${BLOCKED} WHERE blocked_on = ?`);
 const selectBlockedById = sql<[id: string], Blocked>(`${BLOCKED} WHERE id = ? AND status = 'blocked'`);
 
-const release = sql<[status: string, readyAt: number | null, key: number]>(
-  "UPDATE continuations SET status = ?, ready_at = ?, blocked_on = NULL WHERE key = ? AND status = 'blocked'",
+const release = sql<[status: string, readyOrder: number | null, key: number]>(
+  "UPDATE continuations SET status = ?, ready_order = ?, blocked_on = NULL WHERE key = ? AND status = 'blocked'",
 );
 
 /**
@@ -27,7 +27,7 @@ export function unblockGranted(transaction: Transaction, grants: Grants, onlyId:
   for (const { key, id, head, pending, capability } of candidates) {
     if (!grants.meets(capability, id, now)) continue;
     if (pending === 0) {
-      transaction.use(release).run("runnable", now, key);
+      transaction.use(release).run("runnable", transaction.readyOrder, key);
       agenda.hasRunnable = true;
     } else {
       transaction.use(release).run("awaiting", null, key);

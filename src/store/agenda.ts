@@ -11,6 +11,13 @@ export class Agenda {
   timerAt = Number.NEGATIVE_INFINITY;
   /** No pending effect is due before this. */
   effectAt = Number.NEGATIVE_INFINITY;
+  #readyOrder = 0;
+
+  /** Follows the clock, so that processes queue fairly, and rises even if the clock stands still or is set back. */
+  nextReadyOrder(now: number): number {
+    this.#readyOrder = Math.max(this.#readyOrder + 1, now * 100);
+    return this.#readyOrder;
+  }
 
   noteTimer(at: number | null): void {
     if (at !== null && at < this.timerAt) this.timerAt = at;

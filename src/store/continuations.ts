@@ -44,8 +44,8 @@ const selectByKey = sql<[key: number], ContinuationRow>(`
 
 const selectKey = sql<[id: string], { key: number }>("SELECT key FROM continuations WHERE id = ?");
 
-const wakeParked = sql<[now: number, now: number, key: number]>(`
-  UPDATE continuations SET status = 'runnable', ready_at = ?, updated_at = ?, wake_at = NULL, blocked_on = NULL, pending = 0
+const wakeParked = sql<[readyOrder: number, now: number, key: number]>(`
+  UPDATE continuations SET status = 'runnable', ready_order = ?, updated_at = ?, wake_at = NULL, blocked_on = NULL, pending = 0
   WHERE key = ? AND (status = 'sleeping' OR status = 'awaiting' OR status = 'blocked')`);
 
 const decrementPending = sql<[key: number, head: number], { pending: number }>(`
@@ -53,7 +53,7 @@ const decrementPending = sql<[key: number, head: number], { pending: number }>(`
   WHERE key = ? AND head = ? AND (status = 'awaiting' OR status = 'blocked') RETURNING pending`);
 
 const markBlocked = sql<[capability: string, key: number]>(`
-  UPDATE continuations SET status = 'blocked', blocked_on = ?, ready_at = NULL
+  UPDATE continuations SET status = 'blocked', blocked_on = ?, ready_order = NULL
   WHERE key = ? AND (status = 'runnable' OR status = 'awaiting')`);
 
 export function isFinal(status: string): status is FinalStatus {
@@ -70,7 +70,7 @@ export function readContinuation(reader: Reader, key: number): ContinuationRow {
 
 /** Ends a wait. A continuation that is running, or has ended, is left alone. */
 export function wake(transaction: Transaction, key: number): void {
-  if (transaction.use(wakeParked).run(transaction.now, transaction.now, key) === 0) return;
+  if (transaction.use(wakeParked).run(transaction.readyOrder, transaction.now, key) === 0) return;
   transaction.agenda.hasRunnable = true;
   transaction.touched.push(key);
 }

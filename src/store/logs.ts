@@ -22,6 +22,10 @@ const select = sql<
   SELECT key AS sequence, cursor, at, source, CAST(message AS BLOB) AS message
   FROM logs WHERE continuation = ? AND key > ? ORDER BY key LIMIT ?`);
 
+const selectBeforeLast = sql<[continuation: number, count: number], { key: number }>(
+  "SELECT key FROM logs WHERE continuation = ? ORDER BY key DESC LIMIT 1 OFFSET ?",
+);
+
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -33,6 +37,11 @@ export function appendLog(
 ): void {
   transaction.use(insert).get(at.key, at.cursor, transaction.now, source, encoder.encode(message));
   transaction.touched.push(at.key);
+}
+
+/** The sequence after which there are `count` lines at most. */
+export function sequenceBeforeLast(reader: Reader, continuation: number, count: number): number {
+  return reader.use(selectBeforeLast).get(continuation, count)?.key ?? 0;
 }
 
 /** Oldest first; every line if `limit` is negative. */

@@ -35,7 +35,7 @@ CREATE TABLE continuations (
   shown INTEGER,
   epoch INTEGER NOT NULL DEFAULT 0,
   worker INTEGER,
-  ready_at INTEGER,
+  ready_order INTEGER,
   wake_at INTEGER,
   deadline_at INTEGER,
   pending INTEGER NOT NULL DEFAULT 0,
@@ -47,12 +47,12 @@ CREATE TABLE continuations (
     status = 'leased' OR status = 'awaiting' OR status = 'runnable' OR status = 'done'
     OR status = 'sleeping' OR status = 'blocked' OR status = 'failed' OR status = 'cancelled'),
   CONSTRAINT leased_has_a_worker CHECK ((status = 'leased') = (worker IS NOT NULL)),
-  CONSTRAINT runnable_is_queued CHECK ((status = 'runnable') = (ready_at IS NOT NULL)),
+  CONSTRAINT runnable_is_queued CHECK ((status = 'runnable') = (ready_order IS NOT NULL)),
   CONSTRAINT blocked_has_a_reason CHECK ((status = 'blocked') = (blocked_on IS NOT NULL)),
   CONSTRAINT sleeping_has_a_timer CHECK (wake_at IS NOT NULL OR status <> 'sleeping'),
   CONSTRAINT pending_is_a_count CHECK (pending >= 0)
 ) STRICT;
-CREATE INDEX continuations_runnable ON continuations (ready_at) WHERE ready_at IS NOT NULL;
+CREATE INDEX continuations_runnable ON continuations (ready_order) WHERE ready_order IS NOT NULL;
 CREATE INDEX continuations_leased ON continuations (worker) WHERE worker IS NOT NULL;
 CREATE INDEX continuations_timers ON continuations (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX continuations_deadlines ON continuations (deadline_at) WHERE deadline_at IS NOT NULL;

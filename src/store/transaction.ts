@@ -23,6 +23,8 @@ export class IsolationNeeded extends Error {}
 export class Transaction implements Connection {
   readonly agenda: Agenda;
   readonly now: number;
+  /** The place in the queue of whatever becomes runnable in this transaction. */
+  readonly readyOrder: number;
   /** Whether another connection has committed, or this one rolled back, since the last commit here. */
   readonly isCacheStale: boolean;
   /** The keys of continuations whose observers have something to see. */
@@ -38,6 +40,7 @@ export class Transaction implements Connection {
     this.#connection = connection;
     this.agenda = connection.agenda;
     this.now = now;
+    this.readyOrder = connection.agenda.nextReadyOrder(now);
     this.#isIsolating = isIsolating;
     this.isCacheStale = isCacheStale;
   }
