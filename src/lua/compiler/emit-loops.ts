@@ -24,8 +24,9 @@ export function emitNumericFor(
   let test = constant === undefined ? `(${by}>0?${i}<=${end}:${i}>=${end})` : `${i}${constant > 0 ? "<=" : ">="}${end}`;
   let next = `${i}+${constant === undefined ? by : `(${constant})`}`;
   if (counter.type !== "int") {
-    test = `typeof ${i}==="number"?${test}:forContinues(${i},${end},${by})`;
-    next = `${[`typeof ${i}==="number"&&(${i}|0)===${i}`, isStepPlain].filter(Boolean).join("&&")}?${next}:forNext(${i},${by})`;
+    const isSmall = `typeof ${i}==="number"&&(${i}|0)===${i}`;
+    test = `${isSmall}?${test}:forContinues(${i},${end},${by})`;
+    next = `${[isSmall, isStepPlain].filter(Boolean).join("&&")}?${next}:forNext(${i},${end},${by})`;
   }
   const body = joinPieces(context, [emitCheck(context, loop.point, fuelOf(loop.body)), ...emit(loop.body)]);
   return [plain(prepare), { ...body, code: `${label}:for(;${test};${i}=${next}){${body.code}}` }];

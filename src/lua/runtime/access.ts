@@ -1,5 +1,5 @@
 /** Indexing and length, with their metamethods. */
-import { callNow, METAMETHOD } from "./call-now.ts";
+import { callNow, callOperator, METAMETHOD } from "./call-now.ts";
 import { NO_OPERAND, OperationError } from "./errors.ts";
 import { describeType, metamethod } from "./metatables.ts";
 import { meter } from "./meter.ts";
@@ -62,7 +62,7 @@ export function length(value: LuaValue): LuaValue {
     throw new OperationError(`attempt to get length of a ${describeType(value)} value`, 0);
   }
   const handler = value.metatable?.get("__len");
-  return handler === undefined ? value.length : callNow(METAMETHOD, handler, value, value);
+  return handler === undefined ? value.length : callOperator("__len", handler, value, value);
 }
 
 function requireHandler(value: LuaValue, event: string, links: number): LuaValue {

@@ -1,5 +1,5 @@
 /** The arithmetic operators, for all operands. */
-import { callNow, METAMETHOD } from "./call-now.ts";
+import { callOperator } from "./call-now.ts";
 import { OperationError } from "./errors.ts";
 import { describeType, metamethod } from "./metatables.ts";
 import { meter } from "./meter.ts";
@@ -111,7 +111,7 @@ export function byMetamethod(
   action = "perform arithmetic on",
 ): LuaValue {
   const handler = metamethod(left, event) ?? metamethod(right, event);
-  if (handler !== undefined) return callNow(METAMETHOD, handler, left, right);
+  if (handler !== undefined) return callOperator(event, handler, left, right);
   const operand = isNumber(left) ? 1 : 0;
   throw new OperationError(`attempt to ${action} a ${describeType(operand === 0 ? left : right)} value`, operand);
 }

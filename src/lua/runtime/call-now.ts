@@ -4,7 +4,8 @@
  */
 import { callable, raiseFromCallee } from "./calls.ts";
 import { drive, enterNested } from "./driver.ts";
-import type { LuaError } from "./errors.ts";
+import { type LuaError, OperationError } from "./errors.ts";
+import { describeType, metamethod } from "./metatables.ts";
 import type { Stack } from "./frame.ts";
 import { meter } from "./meter.ts";
 import { MAX_DEPTH_WORDS, UNWIND } from "./unwind.ts";
@@ -42,6 +43,14 @@ export function callNow(barrier: string, callee: LuaValue, ...args: LuaValue[]):
     vm.barrier = outerBarrier;
     meter.depth = depth;
   }
+}
+
+/** Calls the handler of an operator's `event`, such as `__add`. */
+export function callOperator(event: string, handler: LuaValue, left: LuaValue, right: LuaValue): LuaValue {
+  if (!(handler instanceof LuaFunction) && metamethod(handler, "__call") === undefined) {
+    throw new OperationError(`attempt to call a ${describeType(handler)} value (metamethod '${event.slice(2)}')`);
+  }
+  return callNow(METAMETHOD, handler, left, right);
 }
 
 function finishUnwound(barrier: string, depth: number): Results {

@@ -1,26 +1,27 @@
-import { callNow, METAMETHOD } from "./call-now.ts";
+import { callOperator } from "./call-now.ts";
 import { OperationError } from "./errors.ts";
 import { describeType, metamethod } from "./metatables.ts";
-import { meter } from "./meter.ts";
+import { chargeForString, meter } from "./meter.ts";
 import { comparable, isNumber } from "./numbers.ts";
 import { LuaTable } from "./table.ts";
 import { isTruthy, type LuaValue } from "./value.ts";
 
 export function rawEquals(left: LuaValue, right: LuaValue): boolean {
+  if (typeof left === "string") chargeForString(left);
   // biome-ignore lint/suspicious/noDoubleEquals: only `==` compares a bigint with a number exactly
   return left === right || (isNumber(left) && isNumber(right) && comparable(left) == comparable(right));
 }
 
 export function equals(left: LuaValue, right: LuaValue): boolean {
   if (typeof left === "string") {
-    meter.fuel -= left.length >> 5;
+    chargeForString(left);
     return left === right;
   }
   if (!(left instanceof LuaTable)) return rawEquals(left, right);
   if (left === right) return true;
   if (!(right instanceof LuaTable)) return false;
   const handler = left.metatable?.get("__eq") ?? right.metatable?.get("__eq");
-  return handler !== undefined && isTruthy(callNow(METAMETHOD, handler, left, right));
+  return handler !== undefined && isTruthy(callOperator("__eq", handler, left, right));
 }
 
 export function lessThan(left: LuaValue, right: LuaValue): boolean {
@@ -43,7 +44,7 @@ function chargeForOrdering(left: string, right: string): void {
 
 function orderByMetamethod(event: string, left: LuaValue, right: LuaValue): boolean {
   const handler = metamethod(left, event) ?? metamethod(right, event);
-  if (handler !== undefined) return isTruthy(callNow(METAMETHOD, handler, left, right));
+  if (handler !== undefined) return isTruthy(callOperator(event, handler, left, right));
   const [leftType, rightType] = [describeType(left), describeType(right)];
   const operands = leftType === rightType ? `two ${leftType} values` : `${leftType} with ${rightType}`;
   throw new OperationError(`attempt to compare ${operands}`);

@@ -6,7 +6,7 @@ import { describeType } from "./metatables.ts";
 import { meter } from "./meter.ts";
 import { native } from "./native.ts";
 import { textToNumber } from "./number-text.ts";
-import { comparable, float, integer, isInteger, isNumber, MAX_INTEGER, MIN_INTEGER, toDouble } from "./numbers.ts";
+import { comparable, float, isInteger, isNumber, toDouble } from "./numbers.ts";
 import { LuaTable } from "./table.ts";
 import type { LuaNumber, LuaValue } from "./value.ts";
 
@@ -39,16 +39,19 @@ export function prepareFor(start: LuaValue, limit: LuaValue, step: LuaValue): Lu
   return [float(first), toDouble(end) + 0, by];
 }
 
-/** The counter is nil once it would have wrapped around. */
+/** The counter is nil once `forNext` has ended the loop. As in Lua, a float loop with a NaN bound runs once. */
 export function forContinues(counter: LuaNumber | undefined, limit: number | bigint, step: number | bigint): boolean {
-  return counter !== undefined && (step > 0 ? comparable(counter) <= limit : comparable(counter) >= limit);
+  if (counter === undefined) return false;
+  const value = comparable(counter);
+  if (isInteger(counter)) return step > 0 ? value <= limit : value >= limit;
+  return !(step > 0 ? value > limit : value < limit);
 }
 
-export function forNext(counter: LuaNumber, step: number | bigint): LuaValue {
-  const next = add(counter, step);
-  if (!isInteger(counter) || (typeof next === "number" && typeof counter === "number")) return next;
-  const exact = BigInt(counter) + BigInt(step);
-  return exact > MAX_INTEGER || exact < MIN_INTEGER ? undefined : integer(exact);
+export function forNext(counter: LuaNumber, limit: number | bigint, step: number | bigint): LuaValue {
+  const next = add(counter, step) as LuaNumber;
+  const value = comparable(next);
+  const hasWrapped = isInteger(next) && value > comparable(counter) !== step > 0;
+  return !hasWrapped && (step > 0 ? value <= limit : value >= limit) ? next : undefined;
 }
 
 function loopNumber(value: LuaValue, role: string): LuaNumber {

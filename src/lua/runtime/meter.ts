@@ -4,9 +4,17 @@
  * A unit of fuel is roughly a nanosecond of work. Fuel is handed out in slices, so that the counter stays a small
  * integer and compiled code gets a regular chance to pause. Allocation only schedules a census of what is still
  * reachable: garbage is not held against a program.
+ *
+ * No count can foresee cache misses and collections, which make some loops twenty times as slow as others for the
+ * same fuel. So a step that is long by the clock is out of fuel too, whatever the count says.
  */
 import { LimitError } from "./errors.ts";
 
+export const DEFAULT_FUEL = 8_000_000_000;
+/** The time that goes with the default fuel. More fuel brings more time in proportion; less fuel, no less. */
+const DEFAULT_FUEL_MS = 4000;
+/** A longer gap between two slices means that the process was stopped, which is no fault of the program's. */
+const MAX_SLICE_MS = 1000;
 const SLICE_FUEL = 1 << 20;
 
 /** What compiled code touches on its fast paths. */
@@ -26,11 +34,17 @@ const budget = {
   memoryBytes: Number.POSITIVE_INFINITY,
   /** `meter.allocatedBytes` when this slice began. */
   sliceStartBytes: 0,
+  /** The clock is read once a slice, and not at all in a step that needs only one. */
+  reserveAtNextReading: 0,
+  lastReadingMs: 0,
+  elapsedMs: 0,
 };
 
 export function startMeter(fuel: number, memoryBytes: number, allocatedBytes: number, isSingleStep: boolean): void {
   budget.fuel = fuel;
   budget.reserve = fuel;
+  budget.reserveAtNextReading = fuel - SLICE_FUEL;
+  budget.lastReadingMs = budget.elapsedMs = 0;
   budget.memoryBytes = memoryBytes;
   budget.sliceFuel = isSingleStep ? 0 : SLICE_FUEL;
   meter.fuel = 0;
@@ -75,7 +89,24 @@ function settle(left: number): void {
   budget.reserve += left;
   meter.fuel = 0;
   if (meter.allocatedBytes - budget.sliceStartBytes > budget.memoryBytes) throw outOfMemory();
-  if (budget.reserve < 0) {
-    throw new LimitError("fuel", `out of fuel: one step used more than its limit of ${budget.fuel} without waiting`);
-  }
+  if (budget.reserve < 0) throw outOfFuel(`used more than its limit of ${budget.fuel}`);
+  if (budget.reserve < budget.reserveAtNextReading) readClock();
+}
+
+function readClock(): void {
+  const nowMs = performance.now();
+  if (budget.lastReadingMs !== 0) budget.elapsedMs += Math.min(nowMs - budget.lastReadingMs, MAX_SLICE_MS);
+  budget.lastReadingMs = nowMs;
+  budget.reserveAtNextReading = budget.reserve - SLICE_FUEL;
+  const limitMs = DEFAULT_FUEL_MS * Math.max(1, budget.fuel / DEFAULT_FUEL);
+  if (budget.elapsedMs > limitMs) throw outOfFuel(`ran for the ${Math.round(limitMs / 1000)} s that ${budget.fuel} fuel allows`);
+}
+
+function outOfFuel(excess: string): LimitError {
+  return new LimitError("fuel", `out of fuel: one step ${excess} without waiting`);
+}
+
+/** Comparing or looking up a string takes time in proportion to its length. */
+export function chargeForString(text: string): void {
+  if (text.length > 64) spend(text.length >> 4);
 }

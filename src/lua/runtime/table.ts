@@ -9,7 +9,7 @@
  *   traversal order, so the rules by which keys move between the two parts belong to the stored format.
  */
 import { OperationError } from "./errors.ts";
-import { meter } from "./meter.ts";
+import { chargeForString, meter } from "./meter.ts";
 import { toInteger } from "./numbers.ts";
 import { EMPTY_SHAPE, Shape } from "./shape.ts";
 import { type HeapObject, type Journal, LuaFloat, type LuaValue } from "./value.ts";
@@ -60,7 +60,10 @@ export class LuaTable implements HeapObject {
   }
 
   get(key: LuaValue): LuaValue {
-    if (typeof key === "string") return this.slots[this.shape.slotOf(key)];
+    if (typeof key === "string") {
+      chargeForString(key);
+      return this.slots[this.shape.slotOf(key)];
+    }
     const normal = normalKey(key);
     if (isIndex(normal) && normal < this.array.length) return this.array[normal];
     return normal === undefined ? undefined : this.slots[this.shape.slotOf(normal)];
@@ -173,6 +176,7 @@ export class LuaTable implements HeapObject {
 
   #setKeyed(key: LuaValue, value: LuaValue, isSpelledOut: boolean): void {
     if (this.origin !== undefined && this.origin !== "list") this.origin.delete(key as string);
+    if (typeof key === "string") chargeForString(key);
     const slot = this.shape.slotOf(key);
     if (slot !== 0) {
       this.slots[slot] = value;

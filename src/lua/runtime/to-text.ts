@@ -1,4 +1,4 @@
-import { callNow, METAMETHOD } from "./call-now.ts";
+import { callNow, callOperator, METAMETHOD } from "./call-now.ts";
 import { libraryError, OperationError } from "./errors.ts";
 import { describeType, metamethod } from "./metatables.ts";
 import { allocate, meter } from "./meter.ts";
@@ -53,7 +53,7 @@ export function concat(left: LuaValue, right: LuaValue): LuaValue {
     return leftText + rightText;
   }
   const handler = metamethod(left, "__concat") ?? metamethod(right, "__concat");
-  if (handler !== undefined) return callNow(METAMETHOD, handler, left, right);
+  if (handler !== undefined) return callOperator("__concat", handler, left, right);
   const operand = leftText === undefined ? 0 : 1;
   throw new OperationError(`attempt to concatenate a ${describeType(operand === 0 ? left : right)} value`, operand);
 }

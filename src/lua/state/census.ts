@@ -20,6 +20,7 @@ export function measureReachable(roots: readonly Slot[], extra: Frame | undefine
   let bytes = 0;
 
   const visit = (slot: Slot): void => {
+    if (typeof slot === "number" && (slot | 0) === slot) return;
     if (typeof slot === "string") {
       if (slot.length < LONG_STRING_BYTES || isNew(longStrings, slot)) bytes += STRING_BYTES + slot.length;
     } else if (Array.isArray(slot)) {
@@ -28,13 +29,13 @@ export function measureReachable(roots: readonly Slot[], extra: Frame | undefine
       if (slot.mark < 0) return;
       slot.mark = ~slot.mark;
       found.push(slot);
-    } else if (typeof slot === "object" || typeof slot === "bigint") {
+    } else if (typeof slot !== "boolean" && slot !== undefined) {
       bytes += BOXED_NUMBER_BYTES;
     }
   };
   const visitAll = (slots: readonly Slot[]): void => {
     bytes += ELEMENT_BYTES * slots.length;
-    for (const slot of slots) if (typeof slot !== "number" && slot !== undefined) visit(slot);
+    for (const slot of slots) if (slot !== undefined) visit(slot);
   };
   const visitFrames = (top: Frame | undefined): void => {
     for (let frame = top; frame !== undefined; frame = frame.caller) {

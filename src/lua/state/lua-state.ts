@@ -14,7 +14,6 @@ import type { LuaProgram } from "./program.ts";
 import { restore } from "./restore.ts";
 import { type SavedState, save } from "./save.ts";
 
-export const DEFAULT_FUEL = 2_000_000_000;
 export const DEFAULT_MEMORY_BYTES = 256 * 2 ** 20;
 
 export interface StepOptions {
