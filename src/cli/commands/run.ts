@@ -71,7 +71,7 @@ async function readPast(path: string, id: string, needs: readonly string[]): Pro
   if (!existsSync(path)) return { missingGrants: needs };
   return inspectBody(path, async (machine) => {
     const handle = await machine.get(id);
-    const lastLogSequence = (await handle?.logs())?.at(-1)?.sequence;
+    const lastLogSequence = (await handle?.logs({ last: 1 }))?.at(-1)?.sequence;
     return {
       missingGrants: await machine.missingGrants(needs),
       continuation: await handle?.inspect(),
