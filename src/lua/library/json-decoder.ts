@@ -118,6 +118,7 @@ class JsonDecoder {
     }
     const numeral = this.#text.slice(start, this.#position);
     if (this.#position === wholeEnd) return textToNumber(numeral);
+    spend(100);
     const value = Number(numeral);
     return Number.isFinite(value) ? importNumber(value) : this.#refuse("number too large", start);
   }

@@ -24,7 +24,7 @@ export function random(...args: LuaValue[]): LuaNumber {
   const low = args.length === 1 ? 1 : checkInteger(args[0], 1);
   const high = checkInteger(args[args.length - 1], args.length);
   if (args.length === 1 && high === 0) return integer(drawnBits());
-  if (low > high) throw new ArgumentError(args.length, "interval is empty");
+  if (low > high) throw new ArgumentError(1, "interval is empty");
   if (typeof low === "number" && typeof high === "number" && high - low < HALF) return low + drawUpTo(high - low);
   return plus(low, drawWideUpTo(BigInt(high) - BigInt(low)));
 }
@@ -69,6 +69,7 @@ function drawWideUpTo(most: bigint): bigint {
 }
 
 function drawnBits(): bigint {
+  spend(80);
   return (BigInt(drawn[1]) << 32n) | BigInt(drawn[0]);
 }
 

@@ -17,6 +17,7 @@ import type { Code, LuaNumber, LuaValue } from "../runtime/value.ts";
 import { checkAny, checkDouble, checkInteger } from "./arguments.ts";
 import { random, randomseed } from "./math-random.ts";
 
+const BIG_INTEGER_FUEL = 60;
 const TRANSCENDENTAL_FUEL = 20;
 
 function abs(value: LuaValue): LuaNumber {
@@ -33,6 +34,7 @@ function ceil(value: LuaValue): LuaNumber {
 }
 
 function integerIfItFits(whole: number): LuaNumber {
+  if (!Number.isSafeInteger(whole)) spend(BIG_INTEGER_FUEL);
   return doubleToInteger(whole) ?? whole;
 }
 
@@ -40,6 +42,7 @@ function fmod(dividend: LuaValue, divisor: LuaValue): LuaNumber {
   if (!isInteger(dividend) || !isInteger(divisor)) return float(checkDouble(dividend, 1) % checkDouble(divisor, 2));
   if (divisor === 0) throw new ArgumentError(2, "zero");
   if (typeof dividend === "number" && typeof divisor === "number") return (dividend % divisor) + 0;
+  spend(BIG_INTEGER_FUEL);
   return integer(BigInt(dividend) % BigInt(divisor));
 }
 

@@ -14,9 +14,9 @@ import { substring } from "./substring.ts";
 
 export const NO_MATCH = -1;
 const MAX_BACKTRACK_DEPTH = 200;
-const ATTEMPT_FUEL = 8;
+const ATTEMPT_FUEL = 12;
 const STEP_FUEL = 4;
-const BYTE_FUEL = 2;
+const BYTE_FUEL = 3;
 
 const marks = new Int32Array(2 * MAX_CAPTURES);
 /** The length of the subject being searched. */
@@ -161,6 +161,7 @@ function isFrontier(set: ByteSet, subject: string, position: number): boolean {
 
 function endOfCopy(capture: number, subject: string, start: number): number {
   const text = subject.slice(marks[2 * capture], marks[2 * capture + 1]);
-  spend(20 + text.length);
-  return subject.startsWith(text, start) ? start + text.length : NO_MATCH;
+  const end = start + text.length;
+  spend(40 + (text.length >> 4));
+  return subject.slice(start, end) === text ? end : NO_MATCH;
 }

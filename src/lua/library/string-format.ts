@@ -36,8 +36,8 @@ const compileFormat = cached((template): { conversions: Conversion[]; after: str
   const conversions: Conversion[] = [];
   let before = "";
   let copiedEnd = 0;
-  spend(template.length);
-  for (const found of template.matchAll(/%[-+ #\d.]*.?/gs)) {
+  spend(1000 + template.length);
+  for (const found of template.matchAll(/%[-+ #\d.]*[^\0]?/g)) {
     allocate(128);
     spend(800);
     before += template.slice(copiedEnd, found.index);

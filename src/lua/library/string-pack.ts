@@ -10,6 +10,8 @@ import { startOffset, substring } from "./substring.ts";
 
 /** An integer of this many bytes always fits a double. */
 const SAFE_BYTES = 6;
+/** How many values fit in each size of integer. */
+const RANGES = Array.from({ length: 17 }, (_, size) => 256 ** size);
 const scratch = new DataView(new ArrayBuffer(8));
 
 export function pack(...args: LuaValue[]): string {
@@ -30,8 +32,8 @@ function packValue(format: PackFormat, value: LuaValue, position: number): strin
   if (kind === "float") return packFloat(format, checkDouble(value, position));
   if (kind === "signed" || kind === "unsigned") {
     const number = checkInteger(value, position);
-    const least = kind === "signed" ? -(2 ** (8 * size - 1)) : 0;
-    if (size < 8 && (number < least || number >= least + 2 ** (8 * size))) {
+    const least = kind === "signed" ? -RANGES[size] / 2 : 0;
+    if (size < 8 && (number < least || number >= least + RANGES[size])) {
       throw new ArgumentError(position, kind === "signed" ? "integer overflow" : "unsigned overflow");
     }
     return packInteger(format, number);
@@ -43,7 +45,7 @@ function packValue(format: PackFormat, value: LuaValue, position: number): strin
     return text.padEnd(size, "\0");
   }
   if (kind === "counted") {
-    if (text.length >= 2 ** (8 * size)) throw new ArgumentError(position, "string length does not fit in given size");
+    if (text.length >= RANGES[size]) throw new ArgumentError(position, "string length does not fit in given size");
     return packInteger(format, text.length) + text;
   }
   if (text.includes("\0")) throw new ArgumentError(position, "string contains zeros");
@@ -120,12 +122,15 @@ export function unpack(text: LuaValue, given: LuaValue, init: LuaValue): LuaValu
 }
 
 function unpackNumber({ kind, size, isLittleEndian }: PackFormat, data: string, start: number): LuaNumber {
-  const byteOf = (rank: number): number => byteAt(data, start + (isLittleEndian ? rank : size - 1 - rank));
-  const extension = kind === "signed" && byteOf(Math.min(size, 8) - 1) >= 0x80 ? 0xff : 0;
-  for (let rank = 0; rank < 8; rank++) scratch.setUint8(rank, rank < size ? byteOf(rank) : extension);
+  const lowest = isLittleEndian ? start : start + size - 1;
+  const step = isLittleEndian ? 1 : -1;
+  const extension = kind === "signed" && byteAt(data, lowest + step * (Math.min(size, 8) - 1)) >= 0x80 ? 0xff : 0;
+  for (let rank = 0; rank < 8; rank++)
+    scratch.setUint8(rank, rank < size ? byteAt(data, lowest + step * rank) : extension);
   if (kind === "float") return float(size === 4 ? scratch.getFloat32(0, true) : scratch.getFloat64(0, true));
   for (let rank = 8; rank < size; rank++) {
-    if (byteOf(rank) !== extension) throw libraryError(`${size}-byte integer does not fit into Lua Integer`);
+    if (byteAt(data, lowest + step * rank) !== extension)
+      throw libraryError(`${size}-byte integer does not fit into Lua Integer`);
   }
   if (size > SAFE_BYTES) return integer(scratch.getBigInt64(0, true));
   return scratch.getInt32(4, true) * 2 ** 32 + scratch.getUint32(0, true);

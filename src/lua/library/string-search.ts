@@ -7,6 +7,7 @@ import { closeOver, native } from "../runtime/native.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { plainText } from "../runtime/to-text.ts";
 import { Cell, isTruthy, LuaFunction, type LuaValue, NO_VALUES, type Results, typeName } from "../runtime/value.ts";
+import { byteAt } from "../syntax/characters.ts";
 import { checkString, optionalIndex, wrongType } from "./arguments.ts";
 import { cached } from "./bounded-cache.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
@@ -14,8 +15,6 @@ import { allCaptures, captureAt, lastMatch, NO_MATCH, search } from "./pattern-m
 import { startOffset, substring } from "./substring.ts";
 import { TextBuilder } from "./text-builder.ts";
 
-/** `indexOf` can take the product of both lengths, so it is trusted only with needles this short. */
-const SHORT_NEEDLE_BYTES = 16;
 const CALLBACK = "a string.gsub callback";
 
 export function find(given: LuaValue, wanted: LuaValue, init: LuaValue, isPlain: LuaValue): Results {
@@ -35,14 +34,23 @@ export function find(given: LuaValue, wanted: LuaValue, init: LuaValue, isPlain:
   return results;
 }
 
+/** The engine's own search can take the product of both lengths, so it is asked only for the first byte. */
 function findPlain(subject: string, needle: string, from: number): number {
-  const head = needle.length > SHORT_NEEDLE_BYTES ? needle.slice(0, SHORT_NEEDLE_BYTES) : needle;
-  for (let position = from; ; ) {
-    const start = subject.indexOf(head, position);
-    spend(20 + (start < 0 ? subject.length : start) - position + (needle.length >> 4));
-    if (start < 0 || head === needle || subject.slice(start, start + needle.length) === needle) return start;
+  const { length } = needle;
+  if (length === 0) return from;
+  const first = String.fromCharCode(byteAt(needle, 0));
+  const lastStart = subject.length - length;
+  for (let position = from; position <= lastStart; ) {
+    const start = subject.indexOf(first, position);
+    spend(20 + (((start < 0 ? lastStart + length : start) - position) >> 4));
+    if (start < 0 || start > lastStart) break;
+    let matched = 1;
+    while (matched < length && byteAt(subject, start + matched) === byteAt(needle, matched)) matched++;
+    spend(3 * matched);
+    if (matched === length) return start;
     position = start + 1;
   }
+  return -1;
 }
 
 export function match(given: LuaValue, wanted: LuaValue, init: LuaValue): Results {
@@ -59,6 +67,7 @@ export const gmatchIterator: LuaFunction = native("string.gmatch iterator", func
   const cell = this.upvalues[2] as Cell;
   const lastEnd = cell.value as number;
   if (!search(pattern, subject, lastEnd < 0 ? ~lastEnd : lastEnd, lastEnd)) return NO_VALUES;
+  spend(20);
   cell.set(lastMatch.end);
   return allCaptures(pattern, subject);
 });
@@ -129,7 +138,10 @@ const compileTemplate = cached((text): Template => {
 
 function expand(template: Template, pattern: Pattern, subject: string, output: TextBuilder): void {
   spend(5 * template.length);
-  for (const part of template) output.add(typeof part === "string" ? part : captureText(part, pattern, subject));
+  for (let position = 0; position < template.length; position++) {
+    const part = template[position];
+    output.add(typeof part === "string" ? part : captureText(part, pattern, subject));
+  }
 }
 
 function captureText(number: number, pattern: Pattern, subject: string): string {

@@ -1,4 +1,4 @@
-import { allocate } from "../runtime/meter.ts";
+import { allocate, spend } from "../runtime/meter.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
 import { byteAt } from "../syntax/characters.ts";
 
@@ -14,7 +14,9 @@ export function substring(text: string, start: number, end: number): string {
   allocate(STRING_BYTES + length);
   const piece = text.slice(start, end);
   const mayShare = length < SHORTEST_SHARED_SLICE || text.length <= SMALL_PARENT_BYTES + 2 * length;
-  return mayShare ? piece : ` ${piece}`.slice(1);
+  if (mayShare) return piece;
+  spend(30 + (length >> 4));
+  return ` ${piece}`.slice(1);
 }
 
 /** The offset at which a range starts, given Lua's position: from 1, or from the end if negative. */

@@ -27,7 +27,7 @@ function insertAnywhere(list: LuaValue, argumentCount: number, second: LuaValue,
   const position = argumentCount === 2 ? end : checkInteger(second, 2);
   if (argumentCount === 3 && (position < 1 || position > end)) throw new ArgumentError(2, "position out of bounds");
   if (isPlainTable(list) && position < end) {
-    spend(30 + ((list.length - Number(position)) >> 1));
+    spend(30 + ((list.length - Number(position)) >> 2));
     list.willRewrite();
     list.array.splice(Number(position), 0, third);
     // The new last element goes in by `append`, which looks after the keys that follow it.
@@ -53,7 +53,7 @@ function removeAnywhere(list: LuaValue, given: LuaValue): LuaValue {
     throw new ArgumentError(2, "position out of bounds");
   }
   if (isPlainTable(list) && position < size) {
-    spend(30 + ((list.length - Number(position)) >> 1));
+    spend(30 + ((list.length - Number(position)) >> 2));
     list.willRewrite();
     return list.array.splice(Number(position), 1)[0];
   }
@@ -65,8 +65,12 @@ function removeAnywhere(list: LuaValue, given: LuaValue): LuaValue {
 
 function copyElement(source: LuaValue, from: LuaInteger, target: LuaValue, to: LuaInteger): void {
   spend(typeof from === "bigint" || typeof to === "bigint" ? 10 * ELEMENT_FUEL : ELEMENT_FUEL);
-  if (isPlainTable(source) && isPlainTable(target)) target.set(to, source.get(from));
-  else setIndex(target, to, index(source, from));
+  if (isPlainTable(source) && isPlainTable(target)) {
+    target.set(to, source.get(from));
+  } else {
+    spend(5 * ELEMENT_FUEL);
+    setIndex(target, to, index(source, from));
+  }
 }
 
 function move(source: LuaValue, from: LuaValue, through: LuaValue, to: LuaValue, other: LuaValue): LuaValue {

@@ -10,7 +10,7 @@ import { reserveResults } from "./results.ts";
 
 const INVALID = -1;
 const INVALID_MESSAGE = "invalid UTF-8 code";
-const BYTE_FUEL = 5;
+const BYTE_FUEL = 12;
 /** By the length of a sequence: anything smaller has a shorter one. */
 const LEAST_CODE_POINTS = [0, 0, 0x80, 0x800, 0x1_0000, 0x20_0000, 0x400_0000];
 
@@ -63,6 +63,7 @@ function codepoint(given: LuaValue, from: LuaValue, through: LuaValue, lax: LuaV
   if (last > text.length) throw new ArgumentError(3, "out of bounds");
   if (first > last) return NO_VALUES;
   reserveResults(last - first + 1, "stack overflow (string slice too long)");
+  spend(BYTE_FUEL * (last - first));
   const codePoints: LuaValue[] = [];
   for (let offset = first - 1; offset < last; offset += sequenceLength(text, offset)) {
     const codePoint = decodeAt(text, offset, isTruthy(lax));

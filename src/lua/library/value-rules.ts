@@ -62,6 +62,7 @@ export abstract class Exporter<Part> {
   }
 
   protected refuse(problem: string): never {
+    spend(1000 + 50 * this.#keys.length);
     const keys = this.#keys.map((key) => (typeof key === "string" ? byteStringToText(key) : key));
     throw libraryError(textToByteString(`${formatPath(this.#what, keys)} ${problem}`));
   }
@@ -72,7 +73,7 @@ export abstract class Exporter<Part> {
 
   #exportTable(table: LuaTable): Part {
     const ancestors = this.#ancestors;
-    spend(ancestors.length + table.slots.length);
+    spend(PART_FUEL + ancestors.length + table.slots.length);
     if (ancestors.includes(table)) this.refuse("is part of a cycle");
     if (ancestors.length === MAX_VALUE_DEPTH) this.refuse(`is nested more than ${MAX_VALUE_DEPTH} deep`);
     if (table.array[0] !== undefined) this.#refuseKey(0);

@@ -59,7 +59,7 @@ function toScientific(magnitude: number, decimals: number): { mantissa: string; 
 
 /** Whether the value lies exactly half way between two multiples of ten to the `-decimals`. */
 function isTie(magnitude: number, decimals: number): boolean {
-  const halves = magnitude * 2 ** (decimals + 1);
+  const halves = magnitude * (decimals >= 0 && decimals < 30 ? 2 << decimals : 2 ** (decimals + 1));
   if (!Number.isSafeInteger(halves) || halves % 2 !== 1) return false;
   return decimals >= 0 || BigInt(magnitude) % 5n ** BigInt(-decimals) === 0n;
 }

@@ -28,7 +28,7 @@ function magnitudeToText(magnitude: number): string {
     // With at most ten digits before the point and four after, there is nothing to round.
     if (magnitude < 1e10 && Math.round(magnitude * 1e4) / 1e4 === magnitude) return `${magnitude}`;
   }
-  spend(300);
+  spend(400);
   const text = formatGeneral(magnitude, SIGNIFICANT_DIGITS, false);
   return text.includes(".") || text.includes("e") ? text : `${text}.0`;
 }
@@ -37,7 +37,7 @@ function magnitudeToText(magnitude: number): string {
 export function textToNumber(text: string): LuaNumber | undefined {
   const plain = readShortDecimal(text);
   if (plain !== undefined) return plain;
-  spend(120 + 6 * text.length);
+  spend(250 + 6 * text.length);
   const numeral = parseNumeral(trimSpace(text));
   return numeral?.kind === "float" ? float(numeral.value) : numeral?.value;
 }

@@ -32,7 +32,7 @@ export async function realOutput(source: string): Promise<string[]> {
 
 export function ourOutput(source: string, mode: HarnessOptions["mode"]): string[] {
   const { output, outcome } = runLua(source, { mode });
-  return outcome.kind === "failed" ? [...output, `failed: ${outcome.failure.message}`] : output;
+  return outcome.kind === "failed" ? [...output, `failed: ${outcome.message}`] : output;
 }
 
 export function readLua(path: string): string {

@@ -35,7 +35,7 @@ const ARITHMETIC = ["+", "-", "*", "//", "%"];
 const BITWISE = ["&", "|", "~", "<<", ">>"];
 
 const HEADER = `
-local record, list = { x = 1, y = 2.5 }, { 1, 2, 3 }
+local record, list, kept = { x = 1, y = 2.5 }, { 1, 2, 3 }, {}
 local function noted(...) show("noted", ...) return ... end
 local function resource(name) return setmetatable({}, { __close = function(_, problem) show("close", name, problem) end }) end
 local function pause(...) if coroutine.isyieldable() then return coroutine.yield(...) end end
@@ -53,7 +53,7 @@ export function withoutUnreliableLines(output: string[]): string[] {
 export function generateProgram(seed: number): string {
   const generator = new Generator(seed);
   const scope = { variables: [], pure: [], procedures: [], labels: [], isPure: false, isVararg: true, isInLoop: false };
-  return `${HEADER}\n${generator.program({ ...scope, depth: 0 })}\nshow(record.x, record.y, record.z, table.unpack(list, 0, 5))`;
+  return `${HEADER}\n${generator.program({ ...scope, depth: 0 })}\nfor i = 1, math.min(#kept, 8) do try(kept[i], i) end\nshow(record.x, record.y, record.z, table.unpack(list, 0, 5))`;
 }
 
 class Generator {
@@ -295,6 +295,9 @@ for turn = 1, ${1 + this.#below(4)} do show(coroutine.resume(${name}, turn, 0.5)
       () => `do do\n${this.#block(this.#inner(scope, { labels: [...scope.labels, name] }))}\nend ::${name}:: end`,
       () => `try(${this.#function(scope, false)}, ${this.#list(scope)})`,
       () => `show(xpcall(${this.#function(scope, false)}, type))`,
+      !scope.isPure && (() => `table.insert(kept, ${this.#function(scope, false)})`),
+      () => `local function ${name}(turns, ...) if turns == 0 then return ... end
+${this.#pick(["return", "return 1,"])} ${name}(turns - 1, (${this.#function(scope, true)})(...)) end show(${name}(2))`,
       define(true),
       define(false),
       coroutine,
