@@ -14,6 +14,6 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   valueBytes: 32 * MEBIBYTE,
   logBytesPerStep: 16 * MEBIBYTE,
   effectsPerStep: 100_000,
-  warmBytes: 128 * MEBIBYTE,
+  warmBytes: 64 * MEBIBYTE,
   effectsInFlight: 10_000,
 };

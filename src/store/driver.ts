@@ -19,5 +19,6 @@ export interface Driver {
   isInTransaction(): boolean;
   /** Registers a function as deterministic and direct-only, with any number of arguments. */
   defineFunction(name: string, implementation: (...parts: (SqlValue | bigint)[]) => SqlValue): void;
+  /** A driver may keep the file open until the statements that it prepared are collected as garbage. */
   close(): void;
 }

@@ -7,7 +7,7 @@ import type { Driver } from "./driver.ts";
 import { APPLICATION_ID, SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 
 const READ_HEADER = `
-  SELECT application_id AS applicationId, user_version AS version, EXISTS (SELECT 1 FROM sqlite_schema) AS hasSchema
+  SELECT cursor_note_header(application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema))
   FROM pragma_application_id, pragma_user_version`;
 
 export function notOurDatabase(path: string): CursorsError {
@@ -16,7 +16,13 @@ export function notOurDatabase(path: string): CursorsError {
 
 /** Reads only. Throws if the database is another application's, or a newer release's. */
 export function identify(driver: Driver, path: string): "empty" | "ours" {
-  const header = driver.prepare(READ_HEADER).get() as { applicationId: number; version: number; hasSchema: number };
+  let header = { applicationId: 0, version: 0, hasSchema: 0 };
+  // A prepared statement would be simpler, but could keep another application's file open after the refusal.
+  driver.defineFunction("cursor_note_header", (applicationId, version, hasSchema) => {
+    header = { applicationId: Number(applicationId), version: Number(version), hasSchema: Number(hasSchema) };
+    return null;
+  });
+  driver.exec(READ_HEADER);
   if (header.applicationId === 0 && header.version === 0 && !header.hasSchema) return "empty";
   if (header.applicationId !== APPLICATION_ID) throw notOurDatabase(path);
   if (header.version > SCHEMA_VERSION) {

@@ -2,6 +2,7 @@ import { Agenda } from "./agenda.ts";
 import { Counters } from "./counters.ts";
 import type { Driver, SqlValue, Statement } from "./driver.ts";
 import { type Sql, sql } from "./sql.ts";
+import { isStorageFault } from "./storage-error.ts";
 import { type Connection, IsolationNeeded, Transaction } from "./transaction.ts";
 
 const beginRead = sql("BEGIN");
@@ -69,8 +70,17 @@ export class Store implements Connection {
     }
   }
 
+  /** Leaves everything in the main file, unless another connection is busy with it. */
   close(): void {
-    this.#driver.close();
+    try {
+      this.#driver.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch (thrown) {
+      // The log is as durable as the file, and the next connection reads it.
+      if (!isStorageFault(thrown)) throw thrown;
+    } finally {
+      this.#statements.clear();
+      this.#driver.close();
+    }
   }
 
   #attempt(isIsolating: boolean, now: () => number, body: (transaction: Transaction) => void): Transaction {

@@ -34,7 +34,7 @@ test("a killed worker's effect goes on at the restart, with no time passing, and
   const machine = await body.open({ effects });
   expect(await (await machine.get("job")).result()).toEqual({ id: effectId, attempt: 2 });
   await machine.close();
-  expect(readdirSync(body.folder)).toEqual(["body.db"]);
+  expect(readdirSync(body.folder).filter((name) => name.includes("worker"))).toEqual([]);
 });
 
 test("a survivor leaves a live worker alone past its lease, and takes over when it dies", async () => {

@@ -35,7 +35,7 @@ export function handWorker({ path, clock }, capabilities = []) {
   const worker = new Worker(body, capabilities, undefined, () => self.evictions++);
 
   function write(work) {
-    let result;
+    let result = null;
     store.write("synced", now, (transaction) => {
       grants.reload(transaction);
       const key = worker.heartbeat(transaction);

@@ -121,7 +121,7 @@ test("a damaged continuation fails alone", async () => {
 
 test("full storage is reported as that, and loses nothing", async () => {
   const body = testBody();
-  let database;
+  let database = null;
   const work = gate();
   const machine = await body.openWith({ driver: (driver) => (database = driver) }, { effects: { work } });
   const handle = await start(

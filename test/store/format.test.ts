@@ -64,7 +64,16 @@ test("inspecting makes no file, and running makes its folder too", async () => {
   expect((await failureOf(openMachine({ path, mode: "inspect" }))).code).toBe("DATABASE_NOT_FOUND");
   expect(readdirSync(folder)).toEqual([]);
   await (await openMachine({ path })).close();
-  expect(readdirSync(join(folder, "déjà vu?"))).toEqual(["body.db"]);
+  expect(readdirSync(join(folder, "déjà vu?"))).toContain("body.db");
+});
+
+test("after a close, the main file holds everything", async () => {
+  const [original, copy] = [testBody(), testBody()];
+  const machine = await original.open();
+  await start(machine, "return 1", null, { id: "a" });
+  await machine.close();
+  copyFileSync(original.path, copy.path);
+  expect(await (await (await copy.open()).get("a")).result()).toBe(1);
 });
 
 test("every table is strict, and impossible rows are refused", async () => {

@@ -23,12 +23,10 @@ function sqlite(): Sqlite {
 
 export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): Driver {
   const database = new (sqlite().DatabaseSync)(path, { timeout: BUSY_TIMEOUT_MS, ...options });
-  const statements: { finalize?(): void }[] = [];
   return {
     exec: (sql) => database.exec(sql),
     prepare(sql: string): Statement {
       const statement = database.prepare(sql);
-      statements.push(statement);
       return {
         run: (...parameters: SqlValue[]) => Number(statement.run(...parameters).changes),
         get: statement.get.bind(statement),
@@ -40,10 +38,6 @@ export function openDriver(path: string, options: { readOnly?: boolean; timeout?
       const traits = { deterministic: true, directOnly: true, varargs: true, useBigIntArguments: true };
       database.function(name, traits, implementation);
     },
-    close(): void {
-      // The drop-in leaves the file open, and its log unmerged, for as long as any statement is not finalized.
-      for (const statement of statements) statement.finalize?.();
-      database.close();
-    },
+    close: () => database.close(),
   };
 }
