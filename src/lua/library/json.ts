@@ -6,6 +6,7 @@ import type { LuaValue } from "../runtime/value.ts";
 import { byteStringToTextStrict } from "../syntax/byte-text.ts";
 import { checkAny, checkString, optionalTable } from "./arguments.ts";
 import { decodeJson } from "./json-decoder.ts";
+import { flatCopy } from "./substring.ts";
 import { Exporter, JSON_NULL } from "./value-rules.ts";
 
 const NEEDS_CARE = /[^ !#-[\]-~]/;
@@ -48,7 +49,7 @@ function quote(bytes: string): string | undefined {
 }
 
 function encode(...args: LuaValue[]): string {
-  return new JsonEncoder("json.encode: value").export(checkAny(args, 1));
+  return flatCopy(new JsonEncoder("json.encode: value").export(checkAny(args, 1)));
 }
 
 function decode(text: LuaValue): LuaValue {

@@ -79,9 +79,12 @@ function matchFrom(first: Step, subject: string, start: number, depth: number): 
         break;
       }
       case "longest":
-        return matchLongest(step, subject, position, depth + 1);
+        if (isAt(subject, position, step.set)) return matchLongest(step, subject, position, depth + 1);
+        if (step.operand > 0) return NO_MATCH;
+        break;
       case "shortest":
-        return matchShortest(step, subject, position, depth + 1);
+        if (isAt(subject, position, step.set)) return matchShortest(step, subject, position, depth + 1);
+        break;
       case "optional": {
         const end = isAt(subject, position, step.set)
           ? matchFrom(step.next, subject, position + 1, depth + 1)

@@ -13,6 +13,7 @@ import { type LuaInteger, LuaUserdata, type LuaValue } from "../runtime/value.ts
 import { byteAt, isDigit } from "../syntax/characters.ts";
 import { checkDouble, checkInteger, checkString } from "./arguments.ts";
 import { cached } from "./bounded-cache.ts";
+import { flatCopy, substring } from "./substring.ts";
 import { TextBuilder } from "./text-builder.ts";
 
 interface Conversion {
@@ -31,6 +32,7 @@ interface Conversion {
 const FLAGS_BY_LETTERS = { cps: "-", di: "-+ 0", u: "-0", oxX: "-#0", aAeEfgG: "-+ #0", q: "" };
 const LONGEST_CONVERSION = 22;
 const DEFAULT_PRECISION = 6;
+const MOST_LEFT_IN_PIECES = 4;
 
 const compileFormat = cached((template): { conversions: Conversion[]; after: string } => {
   const conversions: Conversion[] = [];
@@ -84,7 +86,7 @@ export function format(...args: LuaValue[]): string {
     output += conversion.before + text;
   }
   allocate(STRING_BYTES + after.length);
-  return output + after;
+  return conversions.length > MOST_LEFT_IN_PIECES ? flatCopy(output + after) : output + after;
 }
 
 function convert(conversion: Conversion, value: LuaValue, position: number): string {
@@ -132,7 +134,7 @@ function formatText(conversion: Conversion, text: string, position: number): str
   if (conversion.text === "%s") return text;
   spend(text.length >> 3);
   if (text.includes("\0")) throw new ArgumentError(position, "string contains zeros");
-  return pad(conversion, text.slice(0, conversion.precision));
+  return pad(conversion, substring(text, 0, Math.min(text.length, conversion.precision ?? text.length)));
 }
 
 function withPrecision({ precision }: Conversion, digits: string): string {

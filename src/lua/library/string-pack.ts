@@ -6,7 +6,7 @@ import { byteAt } from "../syntax/characters.ts";
 import { checkDouble, checkInteger, checkString, optionalIndex } from "./arguments.ts";
 import { MAX_PACKED_BYTES, PackFormat } from "./pack-format.ts";
 import { reserveResults } from "./results.ts";
-import { startOffset, substring } from "./substring.ts";
+import { flatCopy, startOffset, substring } from "./substring.ts";
 
 /** An integer of this many bytes always fits a double. */
 const SAFE_BYTES = 6;
@@ -24,7 +24,7 @@ export function pack(...args: LuaValue[]): string {
     if (format.kind === "padding") output += "\0";
     else if (format.kind !== "none") output += packValue(format, args[position++], position);
   }
-  return output;
+  return flatCopy(output);
 }
 
 function packValue(format: PackFormat, value: LuaValue, position: number): string {

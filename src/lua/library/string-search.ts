@@ -128,7 +128,7 @@ type Template = readonly (string | number)[];
 const compileTemplate = cached((text): Template => {
   spend(20 + (text.length >> 3));
   if (!text.includes("%")) return [text];
-  allocate(16 * text.length);
+  allocate(64 * text.length);
   spend(200 + 20 * text.length);
   return text
     .split(/(%.?)/s)

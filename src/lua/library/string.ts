@@ -12,8 +12,8 @@ import { pack, packsize, unpack } from "./string-pack.ts";
 import { find, gmatch, gmatchIterator, gsub, match } from "./string-search.ts";
 import { endOffset, startOffset, substring } from "./substring.ts";
 
-/** For a longer string, a typed array repays the cost of making it. */
-const LONGEST_BUILT_BY_BYTE = 32;
+/** Up to this length, joining gives a flat string and is quicker than making a typed array. */
+const LONGEST_BUILT_BY_BYTE = 12;
 
 function len(given: LuaValue): number {
   return checkString(given, 1).length;
@@ -70,7 +70,10 @@ function rep(given: LuaValue, times: LuaValue, between: LuaValue): string {
 function reverse(given: LuaValue): string {
   const text = checkString(given, 1);
   announce(text.length, 12);
-  if (text.length > LONGEST_BUILT_BY_BYTE) return bytesToByteString(byteStringToBytes(text).reverse());
+  if (text.length > LONGEST_BUILT_BY_BYTE) {
+    spend(200);
+    return bytesToByteString(byteStringToBytes(text).reverse());
+  }
   let reversed = "";
   for (let offset = text.length - 1; offset >= 0; offset--) reversed += String.fromCharCode(byteAt(text, offset));
   return reversed;

@@ -14,9 +14,13 @@ export function substring(text: string, start: number, end: number): string {
   allocate(STRING_BYTES + length);
   const piece = text.slice(start, end);
   const mayShare = length < SHORTEST_SHARED_SLICE || text.length <= SMALL_PARENT_BYTES + 2 * length;
-  if (mayShare) return piece;
-  spend(30 + (length >> 4));
-  return ` ${piece}`.slice(1);
+  return mayShare ? piece : flatCopy(piece);
+}
+
+/** A copy in one piece. A string made by joining is a tree of its parts, which can far outweigh its bytes. */
+export function flatCopy(text: string): string {
+  spend(30 + (text.length >> 4));
+  return ` ${text}`.slice(1);
 }
 
 /** The offset at which a range starts, given Lua's position: from 1, or from the end if negative. */

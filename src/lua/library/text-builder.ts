@@ -1,11 +1,9 @@
 import { allocate, spend } from "../runtime/meter.ts";
+import { flatCopy } from "./substring.ts";
 
 const PIECES_PER_RUN = 256;
 
-/**
- * Builds a string from many pieces, and announces its size as it grows. V8 joins strings lazily, with a node for each
- * join that can outweigh the text many times, so every run of pieces is made flat.
- */
+/** Builds a string from many pieces and announces its size as it grows. It holds on to no piece for long. */
 export class TextBuilder {
   #finished = "";
   #run = "";
@@ -14,16 +12,14 @@ export class TextBuilder {
   add(piece: string): void {
     if (piece === "") return;
     allocate(piece.length);
-    spend(20);
+    spend(25);
     this.#run += piece;
-    if (++this.#pieces % PIECES_PER_RUN !== 0) return;
-    // Reading a character is what flattens it.
-    this.#run.charCodeAt(0);
-    this.#finished += this.#run;
-    this.#run = "";
+    if (++this.#pieces % PIECES_PER_RUN === 0) this.finish();
   }
 
   finish(): string {
-    return this.#finished + this.#run;
+    this.#finished += flatCopy(this.#run);
+    this.#run = "";
+    return this.#finished;
   }
 }
