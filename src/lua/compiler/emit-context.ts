@@ -1,8 +1,8 @@
 /**
  * What the parts of the emitter share while they generate one JS function.
  *
- * No text of the program reaches the generated code. Its names are: `v`, `f` and `g` with a slot's number for
- * variables (ordinary, `float` and `floaty`); `t` for scratch; `u` for upvalues; `k` for constants; `at` for the site
+ * No text of the program reaches the generated code. Its names are: `v`, `f` and `s` with a slot's number for
+ * variables (ordinary, `float` and `split`); `t` for scratch; `u` for upvalues; `k` for constants; `at` for the site
  * that may fail next; `point` for where to resume, or 0; and the exports of the runtime's `support.ts`.
  */
 import type { Expression, FunctionIr } from "./ir.ts";
@@ -61,6 +61,7 @@ export class EmitContext {
   scratchCount = 0;
   hasCalls = false;
   readonly #constantIndices = new Map<string, number>();
+  #steps: string[] = [];
 
   constructor(ir: FunctionIr, types: FunctionTypes, options: EmitOptions, inlining: Inlining) {
     this.ir = ir;
@@ -78,10 +79,9 @@ export class EmitContext {
   /** The JS variable for an IR variable: for a cell, the cell itself. */
   variable(index: number): Emitted {
     const inferred = this.types.variables[index];
-    const type = this.sharesEpilogue && isUnboxed(inferred) ? "any" : inferred;
-    const code = this.local(
-      `${type === "float" ? "f" : type === "floaty" ? "g" : "v"}${this.ir.variables[index].slot}`,
-    );
+    const type = (this.sharesEpilogue || this.inlining === "nowhere") && isUnboxed(inferred) ? "any" : inferred;
+    const { slot } = this.ir.variables[index];
+    const code = type === "split" ? this.#split(`s${slot}`) : this.local(`${type === "float" ? "f" : "v"}${slot}`);
     return { code, type, isAtom: true };
   }
 
@@ -104,6 +104,27 @@ export class EmitContext {
 
   scratch(): string {
     return this.local(`t${this.scratchCount++}`);
+  }
+
+  splitScratch(): string {
+    return this.#split(`t${this.scratchCount++}`);
+  }
+
+  /** Adds code that runs before the rest of the expression being built. */
+  step(code: string): void {
+    this.#steps.push(code);
+  }
+
+  /** One JS expression: the steps that `build` adds, then the code that it gives. */
+  sequence(build: () => string): string {
+    const outer = this.#steps;
+    const { scratchCount } = this;
+    const steps: string[] = [];
+    this.#steps = steps;
+    const last = build();
+    this.#steps = outer;
+    this.scratchCount = scratchCount;
+    return steps.length === 0 ? last : `(${steps.join(",")},${last})`;
   }
 
   constant(constant: Constant): string {
@@ -130,8 +151,8 @@ export class EmitContext {
     return `at=${this.sites.push({ line, operandNames, argumentCount }) - 1}`;
   }
 
-  /** The ordinary form of a value, which is the only one that may leave the function. */
-  boxed({ code, type }: Emitted): string {
-    return type === "float" ? `float(${code})` : type === "floaty" ? `fromFloaty(${code})` : code;
+  #split(name: string): string {
+    for (const part of ["k", "d", "o"]) this.local(name + part);
+    return name;
   }
 }

@@ -2,37 +2,27 @@
  * Expressions become a list of steps, which assign to scratch variables in order, and a last piece of code. The list
  * keeps long chains flat, where nested JS would overflow the engine's parser.
  */
+
+import { emitArithmetic, emitSignChange, type Reduction, reductionFor } from "./emit-arithmetic.ts";
 import type { EmitContext, Emitted } from "./emit-context.ts";
-import { emitBinary, emitUnary } from "./emit-operators.ts";
+import { ordinaryCode, quickOrdinaryCode } from "./emit-numbers.ts";
+import { emitComparison, emitLength, runtimeCall } from "./emit-operators.ts";
 import { emitFieldRead, emitIndexRead, emitTable } from "./emit-tables.ts";
-import type { Expression, FunctionIr } from "./ir.ts";
-import { isUnboxed, smallConstant, type Type } from "./types.ts";
+import type { BinaryExpression, Expression, FunctionIr } from "./ir.ts";
+import { binaryType, isUnboxed, smallConstant, type Type } from "./types.ts";
 
 export class ExpressionEmitter {
   readonly #context: EmitContext;
   readonly #functions: readonly FunctionIr[];
-  #steps: string[] = [];
 
   constructor(context: EmitContext, functions: readonly FunctionIr[]) {
     this.#context = context;
     this.#functions = functions;
   }
 
-  /** One JS expression: the steps that `build` adds, then the code that it gives. */
-  sequence(build: () => string): string {
-    const outer = this.#steps;
+  atom(node: Expression, reduction?: Reduction): Emitted {
     const { scratchCount } = this.#context;
-    const steps: string[] = [];
-    this.#steps = steps;
-    const last = build();
-    this.#steps = outer;
-    this.#context.scratchCount = scratchCount;
-    return steps.length === 0 ? last : `(${steps.join(",")},${last})`;
-  }
-
-  atom(node: Expression): Emitted {
-    const { scratchCount } = this.#context;
-    return this.#keep(this.value(node), scratchCount);
+    return this.#keep(this.value(node, reduction), scratchCount);
   }
 
   /** An atom in the ordinary form. */
@@ -47,7 +37,7 @@ export class ExpressionEmitter {
     }
     const value = this.value(node);
     if (node.op === "float") return { ...value, type: "any" };
-    return isUnboxed(value.type) ? { code: this.#context.boxed(value), type: "any" } : value;
+    return isUnboxed(value.type) ? { code: quickOrdinaryCode(value), type: "any" } : value;
   }
 
   /** A complete JS test of whether the value is true to Lua. */
@@ -58,14 +48,14 @@ export class ExpressionEmitter {
       const right = this.condition(node.right);
       return `${node.left.op === node.op ? left : `(${left})`}${node.op === "and" ? "&&" : "||"}(${right})`;
     }
-    return this.sequence(() => {
+    return this.#context.sequence(() => {
       const { scratchCount } = this.#context;
-      const value = this.value(node);
+      const value = this.boxedValue(node);
       return value.type === "boolean" ? value.code : isTruthy(this.#keep(value, scratchCount).code);
     });
   }
 
-  value(node: Expression): Emitted {
+  value(node: Expression, reduction?: Reduction): Emitted {
     const context = this.#context;
     switch (node.op) {
       case "nil":
@@ -74,7 +64,7 @@ export class ExpressionEmitter {
         return { code: node.value ? "true" : "false", type: "boolean", isAtom: true };
       case "integer": {
         const digits = Number.isSafeInteger(Number(node.value)) ? `${Number(node.value)}` : `${BigInt(node.value)}n`;
-        const type: Type = smallConstant(node) === undefined ? "integer" : "int";
+        const type: Type = smallConstant(node) === undefined ? "any" : "int";
         return { code: /^\d+$/.test(digits) ? digits : `(${digits})`, type, isAtom: true };
       }
       case "float":
@@ -104,9 +94,10 @@ export class ExpressionEmitter {
         return { code: emitIndexRead(context, node, object, this.boxedAtom(node.key)), type: "any" };
       }
       case "binary":
-        return emitBinary(context, node, this.atom(node.left), this.atom(node.right));
+        return this.#binary(node, reduction);
       case "unary":
-        return emitUnary(context, node, this.atom(node.operand));
+        if (node.operator === "#") return emitLength(context, node, this.boxedAtom(node.operand));
+        return emitSignChange(context, node, this.atom(node.operand), reduction);
       case "not":
         return { code: this.condition(node), type: "boolean" };
       default:
@@ -119,13 +110,35 @@ export class ExpressionEmitter {
     if (value.isAtom) return value;
     this.#context.scratchCount = scratchCount;
     const code = this.#context.scratch();
-    this.#steps.push(`${code}=${value.code}`);
+    this.#context.step(`${code}=${value.code}`);
     return { code, type: value.type, isAtom: true };
+  }
+
+  #binary(node: BinaryExpression, reduction: Reduction | undefined): Emitted {
+    const context = this.#context;
+    const ahead = this.#peek(node.right);
+    const left = this.atom(node.left, ahead && reductionFor(node, "left", ahead, reduction));
+    const right = this.atom(node.right, reductionFor(node, "right", left, reduction));
+    const type = binaryType(node.operator, left.type, right.type, smallConstant(node.right));
+    if (type === "boolean") return { code: emitComparison(context, node, left, right), type };
+    if (node.operator === "..")
+      return { code: runtimeCall(context, node, ordinaryCode(left), ordinaryCode(right)), type };
+    return emitArithmetic(context, node, left, right, reduction);
+  }
+
+  /** An operand that may be looked at before its turn, because reading it does nothing and nothing can change it. */
+  #peek(node: Expression): Emitted | undefined {
+    const { ir } = this.#context;
+    const isFixed =
+      node.op === "integer" ||
+      (node.op === "variable" && ir.variables[node.index].holds === "value") ||
+      (node.op === "upvalue" && !ir.upvalues[node.index].isCell);
+    return isFixed ? this.value(node) : undefined;
   }
 
   #logical({ op, left, right }: Expression & { op: "and" | "or" }): Emitted {
     const first = this.boxedAtom(left);
-    const second = this.sequence(() => this.boxedValue(right).code);
+    const second = this.#context.sequence(() => this.boxedValue(right).code);
     const test = first.type === "boolean" ? first.code : isTruthy(first.code);
     return {
       code: op === "and" ? `(${test}?${second}:${first.code})` : `(${test}?${first.code}:${second})`,
@@ -145,7 +158,7 @@ export class ExpressionEmitter {
     const context = this.#context;
     const captured = this.#functions[index].upvalues.map(({ from, index: source }) => {
       if (from === "self") return "undefined";
-      return from === "upvalue" ? context.upvalue(source) : context.boxed(context.variable(source));
+      return from === "upvalue" ? context.upvalue(source) : ordinaryCode(context.variable(source));
     });
     return {
       code: `${context.constant({ kind: "function", index })}.closure([${captured.join(",")}])`,

@@ -1,7 +1,7 @@
 /** The two `for` loops. Each takes a function that emits the loop's body, and `label` names the JS loop. */
 import { fuelOf } from "./cost.ts";
 import type { EmitContext } from "./emit-context.ts";
-import { isNumberTest } from "./emit-operators.ts";
+import { isNumberTest } from "./emit-numbers.ts";
 import { emitCheck, joinPieces, type Piece, plain } from "./emit-points.ts";
 import type { GenericForStatement, NumericForStatement, Statement } from "./ir.ts";
 

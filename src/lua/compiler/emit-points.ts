@@ -6,6 +6,7 @@
  */
 import type { EmitContext } from "./emit-context.ts";
 import type { ExpressionEmitter } from "./emit-expressions.ts";
+import { assignment, ordinaryCode } from "./emit-numbers.ts";
 import type { CallStatement, ValueList } from "./ir.ts";
 
 /** Generated statements, with the last point among them or 0. */
@@ -43,7 +44,7 @@ export function emitSave(context: EmitContext, point: number): string {
   if (context.sharesEpilogue)
     return `{${context.local("saved")}=${point};${context.local("live")}=${slotCount};break save}`;
   const owners = context.slotOwners.slice(0, slotCount);
-  return `return saveFrame(this,${point},[${owners.map((index) => context.boxed(context.variable(index))).join(",")}]);`;
+  return `return saveFrame(this,${point},[${owners.map((index) => ordinaryCode(context.variable(index))).join(",")}]);`;
 }
 
 /** Charges fuel, and pauses when the runtime asks for it. An entry also watches the depth of the JS stack. */
@@ -65,7 +66,7 @@ export function emitInvocation(context: EmitContext, invocation: string): string
 
 export function emitCall(context: EmitContext, expressions: ExpressionEmitter, statement: CallStatement): Piece {
   const { point, list, into } = statement;
-  const invocation = expressions.sequence(() => {
+  const invocation = context.sequence(() => {
     const callee = expressions.boxedAtom(statement.callee);
     const args = list.values.map((value) => expressions.boxedAtom(value).code);
     const at = context.at(
@@ -94,12 +95,16 @@ export function emitCall(context: EmitContext, expressions: ExpressionEmitter, s
 function takeResults(context: EmitContext, point: number, into: CallStatement["into"]): string {
   const save = emitSave(context, point);
   if (into === "return") return `if(r===UNWIND&&!replacesCaller(callee))${save}return r;`;
-  const [first, ...others] = into.map((index) => context.target(index).code);
-  if (first === undefined) return `if(r===UNWIND)${save}`;
-  if (context.ir.variables[into[0]].holds === "list") return `if(r===UNWIND)${save}${first}=r;`;
-  const fromArray = [first, ...others].map((name, index) => `${name}=r[${index}];`).join("");
-  const fromSingle = others.map((name) => `${name}=undefined;`).join("");
-  return `if(isArray(r)){if(r===UNWIND)${save}${fromArray}}else{${first}=r;${fromSingle}}`;
+  const targets = into.map((index) => context.target(index));
+  const take = (result: (position: number) => string): string =>
+    targets
+      .map((target, position) => `${assignment(context, target, { code: result(position), type: "any" })};`)
+      .join("");
+  if (into.length === 0 || context.ir.variables[into[0]].holds === "list")
+    return `if(r===UNWIND)${save}${take(() => "r")}`;
+  if (into.length === 1) return `if(isArray(r)){if(r===UNWIND)${save}r=r[0]}${take(() => "r")}`;
+  const fromSingle = take((position) => (position === 0 ? "r" : "undefined"));
+  return `if(isArray(r)){if(r===UNWIND)${save}${take((position) => `r[${position}]`)}}else{${fromSingle}}`;
 }
 
 /** A list as `Results`: one value as itself, and otherwise an array. */

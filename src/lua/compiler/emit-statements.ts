@@ -2,6 +2,7 @@ import { fuelOf } from "./cost.ts";
 import type { EmitContext } from "./emit-context.ts";
 import { ExpressionEmitter, isTruthy } from "./emit-expressions.ts";
 import { emitGenericFor, emitNumericFor } from "./emit-loops.ts";
+import { assignment, ordinaryCode } from "./emit-numbers.ts";
 import {
   emitCall,
   emitCheck,
@@ -42,7 +43,7 @@ export class StatementEmitter {
       case "assignUpvalue":
         return this.#simple(() => this.#assignCell(context.upvalue(statement.upvalue), statement.value));
       case "box": {
-        const value = context.boxed(context.variable(statement.from));
+        const value = ordinaryCode(context.variable(statement.from));
         return plain(`${context.target(statement.variable).code}=newCell(${value});`);
       }
       case "store":
@@ -68,7 +69,7 @@ export class StatementEmitter {
       case "call":
         return emitCall(context, expressions, statement);
       case "return":
-        return plain(`return ${expressions.sequence(() => emitResults(context, expressions, statement.list))};`);
+        return plain(`return ${context.sequence(() => emitResults(context, expressions, statement.list))};`);
       case "if":
         return this.#if(statement);
       case "loop":
@@ -92,9 +93,9 @@ export class StatementEmitter {
       case "enter":
         return emitCheck(context, statement.point, fuelOf(context.ir.body), true);
       case "openClosable": {
-        const value = context.boxed(context.variable(statement.variable));
+        const value = context.variable(statement.variable).code;
         const at = context.atNamed(statement.line, [context.ir.variables[statement.variable].name ?? "(for state)"]);
-        return plain(`if(${isTruthy(context.variable(statement.variable).code)})${at},openClosable(${value});`);
+        return plain(`if(${isTruthy(value)})${at},openClosable(${value});`);
       }
       case "close": {
         const { point } = statement;
@@ -109,7 +110,7 @@ export class StatementEmitter {
   }
 
   #simple(build: () => string): Piece {
-    return plain(`${this.#expressions.sequence(build)};`);
+    return plain(`${this.#context.sequence(build)};`);
   }
 
   #assign(index: number, node: Expression): string {
@@ -117,7 +118,7 @@ export class StatementEmitter {
     const { code, type } = context.variable(index);
     if (context.ir.variables[index].holds === "cell") return this.#assignCell(code, node);
     const value = isUnboxed(type) ? this.#expressions.value(node) : this.#expressions.boxedValue(node);
-    return `${context.target(index).code}=${value.code}`;
+    return assignment(context, context.target(index), value);
   }
 
   #assignCell(cell: string, node: Expression): string {

@@ -1,6 +1,6 @@
 /** Reading, writing and making tables. All operands are atoms that hold ordinary values. */
 import type { EmitContext, Emitted } from "./emit-context.ts";
-import { choose, isNumberTest } from "./emit-operators.ts";
+import { choose, isNumberTest } from "./emit-numbers.ts";
 import type { IndexExpression, Statement, TableExpression } from "./ir.ts";
 
 type Store = Statement & { op: "store" };
@@ -90,5 +90,5 @@ function isInArray(object: Emitted, key: Emitted, array: string): string[] {
 }
 
 function mayBeIndex({ type }: Emitted): boolean {
-  return type === "int" || type === "integer" || type === "any";
+  return type === "int" || type === "any";
 }

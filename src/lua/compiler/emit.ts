@@ -1,5 +1,6 @@
 /** Generates the JavaScript of one function. */
 import { type Constant, EmitContext, type EmitOptions, type Inlining, type Site } from "./emit-context.ts";
+import { splitByCalls } from "./emit-numbers.ts";
 import { joinPieces } from "./emit-points.ts";
 import { StatementEmitter } from "./emit-statements.ts";
 import type { FunctionIr } from "./ir.ts";
@@ -67,7 +68,7 @@ function emitFunction(context: EmitContext, functions: readonly FunctionIr[]): s
 
 function restoredDeclaration(name: string): string {
   if (/^v\d/.test(name)) return `${name}=slots[${name.slice(1)}]`;
-  return /^[fg]\d/.test(name) ? `${name}=0` : name;
+  return /^(f\d+|s\d+[kd])$/.test(name) ? `${name}=0` : name;
 }
 
 /** Only what is live is unboxed, so that V8 never sees anything but a double in these variables. */
@@ -75,11 +76,9 @@ function restoreUnboxed(context: EmitContext): string {
   const restores = context.ir.variables.map(({ slot, firstPoint, lastPoint }, index) => {
     const { code, type } = context.variable(index);
     if (!isUnboxed(type) || lastPoint < firstPoint) return "";
-    const value =
-      type === "float"
-        ? `+toDouble(slots[${slot}])`
-        : `isFloat(slots[${slot}])?+toDouble(slots[${slot}]):toFloaty(slots[${slot}])`;
-    return `if(point>=${firstPoint}&&point<=${lastPoint})${code}=${value};`;
+    const saved = `slots[${slot}]`;
+    const restore = type === "float" ? `${code}=+doubleOf(${saved})` : `${code}o=${saved},${splitByCalls(code, saved)}`;
+    return `if(point>=${firstPoint}&&point<=${lastPoint})${restore};`;
   });
   return restores.join("");
 }

@@ -6,15 +6,15 @@ import { childrenOf, type Expression, type FunctionIr, type Operator, type State
 
 /**
  * - `int`: an integer so far below 2^53 that counting up from it cannot get there. It is always a JS number.
- * - `integer`: any integer, so perhaps a `bigint`.
  * - `float`: held as a bare double, even when it is whole.
- * - `floaty`: a float unless a metamethod gave something else. A JS number is a float, and an integer is a `bigint`.
+ * - `split`: any value, but most likely a number, held as `emit-numbers.ts` describes.
  */
-export type Type = "int" | "integer" | "float" | "floaty" | "string" | "boolean" | "table" | "function" | "any";
+export type Type = "int" | "float" | "split" | "string" | "boolean" | "table" | "function" | "any";
 
 const MAX_INT = 2 ** 40;
 const MAX_SMALL_STEP = 2 ** 10;
 const MAX_PASSES = 8;
+const COMPARISONS = ["==", "~=", "<", "<=", ">", ">="];
 
 export interface FunctionTypes {
   readonly variables: readonly Type[];
@@ -23,16 +23,8 @@ export interface FunctionTypes {
   readonly smallSteps: ReadonlyMap<number, number>;
 }
 
-export function isIntegral(type: Type): boolean {
-  return type === "int" || type === "integer";
-}
-
-export function isNumeric(type: Type): boolean {
-  return isIntegral(type) || type === "float";
-}
-
 export function isUnboxed(type: Type): boolean {
-  return type === "float" || type === "floaty";
+  return type === "float" || type === "split";
 }
 
 /** The value of an integer constant whose type is `int`. */
@@ -42,52 +34,37 @@ export function smallConstant(expression: Expression): number | undefined {
 }
 
 export function binaryType(operator: Operator, left: Type, right: Type, rightConstant: number | undefined): Type {
-  const areNumeric = isNumeric(left) && isNumeric(right);
-  const isBounding = rightConstant !== undefined && rightConstant > 0;
-  switch (operator) {
-    case "/":
-    case "^":
-      return areNumeric ? "float" : "floaty";
-    case "+":
-    case "-":
-    case "*":
-    case "%":
-    case "//":
-      if (isUnboxed(left) || isUnboxed(right)) return areNumeric ? "float" : "floaty";
-      if (!areNumeric) return "any";
-      return isBounding && (operator === "%" || (operator === "//" && left === "int")) ? "int" : "integer";
-    case "&":
-    case "|":
-    case "~":
-    case "<<":
-    case ">>":
-      if (!areNumeric) return "any";
-      return isBounding && operator === "&" ? "int" : "integer";
-    case "..":
-      return [left, right].every((type) => type === "string" || isNumeric(type)) ? "string" : "any";
-    default:
-      return "boolean";
-  }
+  const isNumber = (type: Type): boolean => type === "int" || type === "float";
+  if (operator === "..") return [left, right].every((type) => type === "string" || isNumber(type)) ? "string" : "any";
+  if (COMPARISONS.includes(operator)) return "boolean";
+  if (!isNumber(left) || !isNumber(right)) return "split";
+  if (operator === "/" || operator === "^") return "float";
+  if (left === "float" || right === "float") return ["+", "-", "*", "//", "%"].includes(operator) ? "float" : "split";
+  const isBounded = rightConstant !== undefined && rightConstant > 0 && rightConstant < 2 ** 32;
+  return isBounded && ["%", "//", "&"].includes(operator) ? "int" : "split";
 }
 
-export function unaryType(operator: "-" | "~" | "#", operand: Type): Type {
+function unaryType(operator: "-" | "~" | "#", operand: Type): Type {
   if (operator === "#") return operand === "string" ? "int" : "any";
-  if (operator === "~") return isNumeric(operand) ? "integer" : "any";
-  return isNumeric(operand) || operand === "floaty" ? operand : "any";
+  return operator === "-" && (operand === "int" || operand === "float") ? operand : "split";
 }
 
 /** `captured` has the type of each upvalue where its closure is made. */
 export function inferTypes(ir: FunctionIr, captured: readonly Type[]): FunctionTypes {
   const upvalues = ir.upvalues.map(({ isCell }, index): Type => {
-    return isCell || captured[index] === "floaty" ? "any" : captured[index];
+    return isCell || captured[index] === "split" ? "any" : captured[index];
   });
   const inputs = ir.parameterCount + (ir.isVararg ? 1 : 0);
   // A variable has no type until something is assigned to it.
-  const known = ir.variables.map(({ holds }, index): Type | undefined => {
-    return holds !== "value" || index < inputs ? "any" : undefined;
-  });
+  const known: (Type | undefined)[] = [];
+  // Those that are set by other means than an assignment must keep the ordinary form.
+  const ordinary = new Set(
+    ir.variables.flatMap(({ holds }, index) => (holds !== "value" || index < inputs ? [index] : [])),
+  );
   const smallSteps = new Map<number, number>();
   let hasChanged = true;
+
+  const typeOfVariable = (index: number): Type => (ordinary.has(index) ? "any" : (known[index] ?? "any"));
 
   const typeOf = (expression: Expression): Type => {
     switch (expression.op) {
@@ -97,13 +74,13 @@ export function inferTypes(ir: FunctionIr, captured: readonly Type[]): FunctionT
       case "float":
         return expression.op;
       case "integer":
-        return smallConstant(expression) === undefined ? "integer" : "int";
+        return smallConstant(expression) === undefined ? "any" : "int";
       case "not":
         return "boolean";
       case "closure":
         return "function";
       case "variable":
-        return known[expression.index] ?? "any";
+        return typeOfVariable(expression.index);
       case "upvalue":
         return upvalues[expression.index];
       case "unary":
@@ -123,37 +100,44 @@ export function inferTypes(ir: FunctionIr, captured: readonly Type[]): FunctionT
     known[variable] = joined;
   };
 
+  const keepOrdinary = (variable: number): void => {
+    hasChanged ||= !ordinary.has(variable);
+    ordinary.add(variable);
+  };
+
   const visit = (statements: readonly Statement[]): void => {
     statements.forEach((statement, position) => {
       if (statement.op === "assign") flow(statement.variable, typeOf(statement.value));
       if (statement.op === "call" && statement.into !== "return")
         for (const index of statement.into) flow(index, "any");
       if (statement.op === "genericFor") {
-        for (const index of [statement.iterator, statement.state, statement.control]) flow(index, "any");
+        const { iterator, state, control, call } = statement;
+        for (const index of [iterator, state, control, ...(call.into as number[])]) keepOrdinary(index);
       }
+      if (statement.op === "openClosable") keepOrdinary(statement.variable);
       if (statement.op === "numericFor") {
         const { counter, limit, step } = statement;
         const before = statements[position - 1];
         const constant = before.op === "assign" && before.variable === step ? smallConstant(before.value) : undefined;
         if (constant && Math.abs(constant) <= MAX_SMALL_STEP) smallSteps.set(step, constant);
-        const isWhole = isIntegral(known[counter] ?? "any") && isIntegral(known[step] ?? "any");
-        flow(counter, !isWhole ? "any" : smallSteps.has(step) ? "int" : "integer");
-        for (const index of [limit, step]) if (!isIntegral(known[index] ?? "any")) flow(index, "any");
+        for (const index of [counter, limit, step]) {
+          if (typeOfVariable(index) !== "int" || !smallSteps.has(step) || typeOfVariable(counter) !== "int")
+            keepOrdinary(index);
+        }
       }
       for (const children of childrenOf(statement)) visit(children);
     });
   };
 
   for (let pass = 0; hasChanged; pass++) {
-    if (pass === MAX_PASSES) known.fill("any");
+    if (pass === MAX_PASSES) for (const index of ir.variables.keys()) ordinary.add(index);
     hasChanged = false;
     visit(ir.body);
   }
-  return { variables: known.map((type) => type ?? "any"), upvalues, smallSteps };
+  return { variables: ir.variables.map((_, index) => typeOfVariable(index)), upvalues, smallSteps };
 }
 
 function join(first: Type, second: Type): Type {
   if (first === second) return first;
-  if (isIntegral(first) && isIntegral(second)) return "integer";
-  return isUnboxed(first) && isUnboxed(second) ? "floaty" : "any";
+  return isUnboxed(first) || isUnboxed(second) ? "split" : "any";
 }

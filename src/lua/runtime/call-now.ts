@@ -5,8 +5,8 @@
 import { callable, raiseFromCallee } from "./calls.ts";
 import { drive, enterNested } from "./driver.ts";
 import { type LuaError, OperationError } from "./errors.ts";
-import { describeType, metamethod } from "./metatables.ts";
 import type { Stack } from "./frame.ts";
+import { describeType, metamethod } from "./metatables.ts";
 import { meter } from "./meter.ts";
 import { MAX_DEPTH_WORDS, UNWIND } from "./unwind.ts";
 import { firstOf, LuaFunction, type LuaValue, NO_VALUES, type Results } from "./value.ts";

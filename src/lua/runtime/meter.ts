@@ -99,7 +99,8 @@ function readClock(): void {
   budget.lastReadingMs = nowMs;
   budget.reserveAtNextReading = budget.reserve - SLICE_FUEL;
   const limitMs = DEFAULT_FUEL_MS * Math.max(1, budget.fuel / DEFAULT_FUEL);
-  if (budget.elapsedMs > limitMs) throw outOfFuel(`ran for the ${Math.round(limitMs / 1000)} s that ${budget.fuel} fuel allows`);
+  if (budget.elapsedMs > limitMs)
+    throw outOfFuel(`ran for the ${Math.round(limitMs / 1000)} s that ${budget.fuel} fuel allows`);
 }
 
 function outOfFuel(excess: string): LimitError {

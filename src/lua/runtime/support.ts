@@ -13,12 +13,13 @@ import type { Frame } from "./frame.ts";
 import * as loops from "./loops.ts";
 import { meter, spend } from "./meter.ts";
 import { continuation } from "./native.ts";
-import { float, integer, isInteger, isNumber, toDouble } from "./numbers.ts";
+import { float, toDouble } from "./numbers.ts";
 import { EMPTY_SHAPE } from "./shape.ts";
+import * as splitNumbers from "./split-numbers.ts";
 import { LuaTable, trimmed, VACANT } from "./table.ts";
 import { concat } from "./to-text.ts";
 import { MAX_DEPTH_WORDS, mustPause, pause, raise, saveFrame, toLuaError, UNWIND } from "./unwind.ts";
-import { Cell, LuaFloat, type LuaFunction, type LuaValue, listOf, NO_VALUES, type Results } from "./value.ts";
+import { Cell, type LuaFunction, type LuaValue, listOf, NO_VALUES, type Results } from "./value.ts";
 import { vm } from "./vm.ts";
 
 export const CELL_BYTES = 64;
@@ -63,34 +64,18 @@ function newCell(value: LuaValue): Cell {
   return new Cell(value);
 }
 
-function doubleOrNil(value: LuaValue): number | undefined {
-  return isNumber(value) ? toDouble(value) : undefined;
-}
-
-function isFloat(value: LuaValue): boolean {
-  return isNumber(value) && !isInteger(value);
-}
-
-function toFloaty(value: LuaValue): LuaValue {
-  if (value instanceof LuaFloat) return value.value;
-  return isInteger(value) ? BigInt(value) : value;
-}
-
-function fromFloaty(value: LuaValue): LuaValue {
-  if (typeof value === "number") return float(value);
-  return typeof value === "bigint" ? integer(value) : value;
-}
-
 export const support = {
   ...arithmetic,
   ...bitwise,
   ...loops,
+  ...splitNumbers,
   ...{ index, setIndex, length, getField, setField, setElement, LuaTable, EMPTY_SHAPE, VACANT, trimmed, fillTable },
   ...{ equals, lessThan, lessOrEqual, concat, newCell },
-  ...{ float, toDouble, doubleOrNil, isFloat, toFloaty, fromFloaty },
+  ...{ float, toDouble },
   ...{ callable, spreadCall, replacesCaller, joinValues, NO_VALUES, openClosable, closeLast },
   ...{ meter, mustPause, pauseAfter, saveFrame, fail, UNWIND, MAX_DEPTH_WORDS },
   floor: Math.floor,
+  imul: Math.imul,
   isSafeInteger: Number.isSafeInteger,
   isArray: Array.isArray,
 };
