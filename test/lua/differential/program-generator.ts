@@ -2,6 +2,9 @@
  * Writes random Lua programs that end, and whose output the manual fixes. So they never show an address, the order of
  * `pairs`, the border of a table with holes or the sign of a NaN, and no call inside an expression changes a variable
  * or a field.
+ *
+ * About one seed in 400 still differs, in ways that are known. Real Lua 5.4.5 fails on `upvalue[a == b]`, gives 0.0 for
+ * `-0.0 - 0`, enters a descending integer loop whose limit is NaN, and names operands that it has folded to constants.
  */
 type Kind = "integer" | "float" | "number" | "string" | "any";
 
