@@ -4,6 +4,8 @@ import { FORBIDDEN_GLOBALS } from "./sandbox.ts";
 
 const MAX_LOCALS = 200;
 const MAX_LIST_LENGTH = 255;
+/** In a block and those around it together: each label nests the generated code one level deeper. */
+const MAX_LABELS = 400;
 
 export interface Binding {
   readonly name: string;
@@ -48,6 +50,7 @@ interface FunctionScope {
   readonly isVararg: boolean;
   readonly firstLocal: number;
   readonly labels: Map<string, Label>;
+  labelCount: number;
   loopDepth: number;
   pending: PendingGoto[];
 }
@@ -85,7 +88,15 @@ class Resolver {
   }
 
   #newFunction(depth: number, isVararg: boolean): FunctionScope {
-    return { depth, isVararg, firstLocal: this.#locals.length, labels: new Map(), loopDepth: 0, pending: [] };
+    return {
+      depth,
+      isVararg,
+      firstLocal: this.#locals.length,
+      labels: new Map(),
+      labelCount: 0,
+      loopDepth: 0,
+      pending: [],
+    };
   }
 
   #functionBody(parameters: readonly ast.Identifier[], isVararg: boolean, body: ast.Block): void {
@@ -104,6 +115,10 @@ class Resolver {
     const outerPending = scope.pending;
     const trailing = until === undefined ? trailingLabelsStart(block) : block.statements.length;
     const labelNames: string[] = [];
+    const labels = block.statements.filter(({ kind }) => kind === "label");
+    const excess = labels[MAX_LABELS - scope.labelCount];
+    if (excess !== undefined) this.#report(excess, `too many labels in one scope (limit is ${MAX_LABELS})`);
+    scope.labelCount += labels.length;
     scope.pending = [];
     for (const identifier of declared) this.#declare(identifier);
     block.statements.forEach((statement, index) => {
@@ -111,6 +126,7 @@ class Resolver {
       else if (this.#label(statement, index >= trailing)) labelNames.push(statement.label.name);
     });
     if (until !== undefined) this.#expression(until);
+    scope.labelCount -= labels.length;
     for (const name of labelNames) scope.labels.delete(name);
     for (const { statement } of scope.pending) outerPending.push({ statement, localCount: outerCount });
     scope.pending = outerPending;

@@ -5,6 +5,7 @@ import { describeType, metamethod } from "./metatables.ts";
 import { meter } from "./meter.ts";
 import { float, integer, isInteger, isNumber, toDouble } from "./numbers.ts";
 import type { LuaInteger, LuaValue } from "./value.ts";
+import { wholePower } from "./whole-power.ts";
 
 /** A `bigint` costs about this much to compute with. */
 export const WIDE_FUEL = 70;
@@ -86,6 +87,8 @@ export function floatModulo(left: number, right: number): number {
 
 /** JS gives NaN for two cases in which C gives 1. */
 export function floatPower(base: number, exponent: number): number {
+  meter.fuel -= 40;
+  if ((exponent | 0) === exponent) return wholePower(base, exponent);
   return base === 1 || (base === -1 && Math.abs(exponent) === Number.POSITIVE_INFINITY) ? 1 : base ** exponent;
 }
 

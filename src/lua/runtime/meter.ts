@@ -46,7 +46,8 @@ export function startMeter(fuel: number, memoryBytes: number, allocatedBytes: nu
   budget.reserveAtNextReading = fuel - SLICE_FUEL;
   budget.lastReadingMs = budget.elapsedMs = 0;
   budget.memoryBytes = memoryBytes;
-  budget.sliceFuel = isSingleStep ? 0 : SLICE_FUEL;
+  // A unit of fuel buys up to 16 bytes, and one slice must not be able to fill the memory with garbage.
+  budget.sliceFuel = isSingleStep ? 0 : Math.min(SLICE_FUEL, memoryBytes / 64);
   meter.fuel = 0;
   meter.depth = 0;
   meter.allocatedBytes = allocatedBytes;

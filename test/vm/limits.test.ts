@@ -1,0 +1,113 @@
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { DEFAULT_FUEL } from "../../src/lua/index.ts";
+import { runLua } from "../lua/harness.ts";
+
+const MEBIBYTE = 2 ** 20;
+
+afterEach(() => vi.restoreAllMocks());
+
+describe("fuel", () => {
+  test.each([
+    "while true do end",
+    "::again:: goto again",
+    "local function again() return again() end again()",
+    "while true do pcall(function() while true do end end) end",
+    "xpcall(function() while true do end end, function() print('caught') end)",
+    "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
+    "table.sort({1, 2}, function() while true do end end)",
+    "local _ <close> = setmetatable({}, {__close = function() print('closed') end}) while true do end",
+    "local a, b = ('x'):rep(1e5), ('x'):rep(1e5) local t = {[a] = 1} while t[b] and a == b do end",
+  ])("stops, past any handler: %s", (source) => {
+    expect(runLua(source, { fuel: 3_000_000 })).toMatchObject({ output: [], outcome: { limit: "fuel", line: 1 } });
+  });
+
+  test("is given anew for each step", () => {
+    const work = "for _ = 1, 100000 do end";
+    expect(runLua(`for _ = 1, 20 do ${work} end`, { fuel: 1_000_000 }).outcome.limit).toBe("fuel");
+    expect(runLua(`for _ = 1, 20 do ${work} cursors.checkpoint() end`, { fuel: 1_000_000 }).outcome.kind).toBe(
+      "returned",
+    );
+  });
+
+  function withClockStepping(stepMs) {
+    let nowMs = 0;
+    vi.spyOn(performance, "now").mockImplementation(() => {
+      nowMs += typeof stepMs === "number" ? stepMs : stepMs(nowMs);
+      return nowMs;
+    });
+  }
+  const someSlices = "for _ = 1, 10000000 do end";
+
+  test("runs out by the clock too, and more of it buys more time", () => {
+    withClockStepping(500);
+    expect(runLua(someSlices).outcome.message).toMatch(/out of fuel: one step ran for the 4 s/);
+    expect(runLua(someSlices, { fuel: 100 * DEFAULT_FUEL }).outcome.kind).toBe("returned");
+  });
+
+  test("is not used up while the process is stopped", () => {
+    withClockStepping((nowMs) => (nowMs === 3 ? 3_600_000 : 1));
+    expect(runLua(someSlices).outcome.kind).toBe("returned");
+  });
+});
+
+describe("memory", () => {
+  const memoryBytes = 8 * MEBIBYTE;
+
+  test.each([
+    "local t = {} while true do t[#t + 1] = 0.5 end",
+    "local t = {} for i = 1, math.huge do t['key' .. i] = i end",
+    "local list while true do list = {list} end",
+    "local text = 'x' while true do text = text .. text end",
+    "local f while true do local g = f f = function() return g end end",
+    "local t = {} while true do t[#t + 1] = coroutine.create(print) end",
+    "local t = {} while true do pcall(function() t[#t + 1] = ('x'):rep(1000) .. #t end) end",
+    "local kept, source = {}, setmetatable({}, {__index = function() return {1} end}) while true do kept[#kept + 1] = source.x end",
+    "table.sort({1, 2}, function() local t = {} while true do t[#t + 1] = {} end end)",
+    "local t = {} while true do t[#t + 1] = ('x'):rep(100000) .. #t cursors.checkpoint() end",
+  ])("stops: %s", (source) => {
+    expect(runLua(source, { memoryBytes }).outcome).toMatchObject({
+      limit: "memory",
+      message: expect.stringMatching(/8 MiB/),
+    });
+  });
+
+  test.each([
+    ["garbage", "for i = 1, 500000 do local t = {i, 'text ' .. i} end"],
+    [
+      "one string held many times",
+      "local text, t = ('x'):rep(100000), {} for i = 1, 5000 do t[i] = text local _ = text .. i end",
+    ],
+    ["a queue that never empties", "local q = {1} for i = 2, 2000000 do q[i] = i q[i - 1] = nil end"],
+    ["keys that come and go", "local t = {} for i = 1, 300000 do t['key' .. i] = i t['key' .. i - 1] = nil end"],
+    ["tail calls", "local function count(n) if n > 0 then return count(n - 1) end end count(5000000)"],
+  ])("is not charged for %s", (_, source) => {
+    expect(runLua(source, { memoryBytes }).outcome.kind).toBe("returned");
+  });
+});
+
+describe("the stack", () => {
+  test.each([
+    ["plain calls", "return 1 + descend(n - 1)"],
+    ["pcall", "return 1 + select(2, pcall(descend, n - 1))"],
+    ["__call", "return 1 + setmetatable({}, {__call = function(_, m) return descend(m) end})(n - 1)"],
+  ])("holds 20,000 levels through %s, inside a coroutine and inside a metamethod", (_, body) => {
+    const source = `local function descend(n) if n == 0 then return 0 end ${body} end
+      print(descend(20000), coroutine.wrap(descend)(20000), setmetatable({}, {__index = function(_, n) return descend(n) end})[20000])`;
+    expect(runLua(source).output).toEqual(["20000\t20000\t20000"]);
+  });
+
+  test.each([
+    ["local function f() return 1 + f() end f()", "stack overflow"],
+    ["local t = setmetatable({}, {__index = function(t, k) return t[k] end}) return t.x", "C stack overflow"],
+    ["local function f() coroutine.wrap(f)() end f()", "C stack overflow"],
+    ["local t = {} for i = 1, 900000 do t[i] = i end math.max(table.unpack(t))", "stack overflow"],
+  ])("overflows as an error that can be caught: %s", (source, message) => {
+    expect(runLua(`print(pcall(function() ${source} end))`).output[0]).toMatch(new RegExp(`^false\t.*${message}$`));
+  });
+
+  test("is cut short in a traceback", () => {
+    const { traceback } = runLua("local function f() return 1 + f() end f()").outcome;
+    expect(traceback.split("\n")).toHaveLength(23);
+    expect(traceback).toMatch(/skipping \d+ levels/);
+  });
+});
