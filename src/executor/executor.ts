@@ -29,18 +29,12 @@ export class Executor {
   readonly #limits: StepLimits;
   readonly #now: () => number;
   readonly #states: RecentCache<number, Warm>;
-  readonly #programs = new RecentCache<number, { program: LuaProgram; bytes: number }>(
-    PROGRAM_CACHE_BYTES,
-    ({ bytes }) => bytes,
-  );
+  readonly #programs = new RecentCache<number, LuaProgram>(PROGRAM_CACHE_BYTES);
 
   constructor(limits: StepLimits, now: () => number) {
     this.#limits = limits;
     this.#now = now;
-    this.#states = new RecentCache(
-      limits.warmBytes,
-      (warm) => STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes,
-    );
+    this.#states = new RecentCache(limits.warmBytes);
   }
 
   holdsState(key: number, cursor: number): boolean {
@@ -55,17 +49,19 @@ export class Executor {
     this.#states.delete(key);
   }
 
-  /** Throws if the packet's program or state cannot be read. */
+  /** Throws if the packet's program or state cannot be read. The state must then be forgotten. */
   run(packet: TaskPacket): StepResult {
     const { key, cursor } = packet;
     const held = this.#states.peek(key);
     const { state, storedBytes } = held?.cursor === cursor ? held : this.#load(packet);
-    this.#states.delete(key);
     const host = new StepHost(packet, this.#limits, this.#now);
     const outcome = runStep(state, host);
     if (outcome.kind === "waiting") {
       const { bytes, isBase } = outcome.state;
-      this.#states.set(key, { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) });
+      const warm = { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) };
+      this.#states.set(key, warm, STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes);
+    } else {
+      this.forget(key);
     }
     return { intents: host.intents, outcome };
   }
@@ -78,11 +74,11 @@ export class Executor {
   }
 
   #programOf({ program: key, ir = "" }: TaskPacket): LuaProgram {
-    let loaded = this.#programs.get(key);
-    if (loaded === undefined) {
-      loaded = { program: loadProgram(ir), bytes: ir.length + PROGRAM_OVERHEAD_BYTES };
-      this.#programs.set(key, loaded);
+    let program = this.#programs.get(key);
+    if (program === undefined) {
+      program = loadProgram(ir);
+      this.#programs.set(key, program, ir.length + PROGRAM_OVERHEAD_BYTES);
     }
-    return loaded.program;
+    return program;
   }
 }

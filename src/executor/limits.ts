@@ -1,5 +1,5 @@
 export interface StepLimits {
-  /** The work that one step may do. A unit is roughly a nanosecond. */
+  /** The work that one step may do. */
   fuel: number;
   /** What one continuation may keep reachable. */
   memoryBytes: number;

@@ -1,18 +1,23 @@
+interface Entry<Item> {
+  item: Item | undefined;
+  weight: number;
+}
+
 /**
  * Keeps what was lately used, within a total weight. There are two generations, and the older is dropped whole when
  * the newer has filled half the room: a hit costs one lookup, and eviction costs nothing per entry.
+ *
+ * Entries are changed in place and emptied when deleted. Otherwise the tables that a busy Map outgrows would keep
+ * every item alive until a full collection.
  */
 export class RecentCache<Key, Item> {
   readonly #capacity: number;
-  readonly #weigh: (item: Item) => number;
-  #newer = new Map<Key, Item>();
-  #older = new Map<Key, Item>();
+  #newer = new Map<Key, Entry<Item>>();
+  #older = new Map<Key, Entry<Item>>();
   #newerWeight = 0;
 
-  /** An item's weight must not change while it is held. */
-  constructor(capacity: number, weigh: (item: Item) => number = () => 1) {
+  constructor(capacity: number) {
     this.#capacity = capacity;
-    this.#weigh = weigh;
   }
 
   get size(): number {
@@ -21,35 +26,40 @@ export class RecentCache<Key, Item> {
 
   /** Does not count as a use. */
   peek(key: Key): Item | undefined {
-    return this.#newer.get(key) ?? this.#older.get(key);
+    return (this.#newer.get(key) ?? this.#older.get(key))?.item;
   }
 
   get(key: Key): Item | undefined {
-    const item = this.peek(key);
-    if (item !== undefined && !this.#newer.has(key)) this.set(key, item);
-    return item;
+    const aged = this.#older.get(key);
+    if (aged !== undefined) this.set(key, aged.item as Item, aged.weight);
+    return this.peek(key);
   }
 
-  set(key: Key, item: Item): void {
-    this.delete(key);
+  set(key: Key, item: Item, weight = 1): void {
     if (this.#capacity === 0) return;
     if (this.#newerWeight * 2 >= this.#capacity) {
       this.#older = this.#newer;
       this.#newer = new Map();
       this.#newerWeight = 0;
     }
-    this.#newer.set(key, item);
-    this.#newerWeight += this.#weigh(item);
+    const entry = this.#newer.get(key);
+    this.#newerWeight += weight - (entry?.weight ?? 0);
+    if (entry === undefined) {
+      this.#older.delete(key);
+      this.#newer.set(key, { item, weight });
+    } else {
+      entry.item = item;
+      entry.weight = weight;
+    }
   }
 
   delete(key: Key): void {
-    const item = this.#newer.get(key);
-    if (item === undefined) {
-      this.#older.delete(key);
-    } else {
-      this.#newer.delete(key);
-      this.#newerWeight -= this.#weigh(item);
-    }
+    this.#older.delete(key);
+    const entry = this.#newer.get(key);
+    if (entry === undefined) return;
+    this.#newer.delete(key);
+    this.#newerWeight -= entry.weight;
+    entry.item = undefined;
   }
 
   clear(): void {

@@ -20,8 +20,9 @@ const selectEnding = sql<
   [key: number],
   { status: FinalStatus; cancelReason: CancelReason | null; value: Uint8Array | null }
 >(`
-  SELECT c.status, c.cancel_reason AS cancelReason, k.value FROM continuations c CROSS JOIN checkpoints k ON k.key = c.head
-  WHERE c.key = ? AND (c.status = 'done' OR c.status = 'failed' OR c.status = 'cancelled')`);
+  SELECT c.status, c.cancel_reason AS cancelReason, k.value
+  FROM continuations c CROSS JOIN checkpoints k ON k.key = c.head
+  WHERE c.key = ? AND instr(' done failed cancelled ', c.status)`);
 
 export function readEnding(reader: Reader, key: number): Ending | undefined {
   const row = reader.use(selectEnding).get(key);

@@ -92,7 +92,7 @@ export class Session {
     const { scheduler, body } = this;
     this.#pump.stopWorking();
     await this.#drain(graceMs);
-    scheduler.attempts.signalAll("MACHINE_CLOSED", "the machine is closing");
+    scheduler.attempts.signal("MACHINE_CLOSED", "the machine is closing");
     await this.#drain(SIGNALLED_GRACE_MS);
     scheduler.attempts.abandonAll();
     this.#pump.stop();

@@ -59,6 +59,8 @@ interface Flight {
   readonly timeoutAt: number;
   /** Why it was signalled. */
   reason: CursorsError | undefined;
+  /** Where it stands in the list of flights, until it settles. */
+  index: number;
 }
 
 /** The handlers that are running in this process. They share one timer, which the scheduler keeps. */
@@ -66,21 +68,23 @@ export class Attempts {
   /** No attempt times out before this. */
   timeoutAt = Number.POSITIVE_INFINITY;
   readonly #options: AttemptsOptions;
-  readonly #flights = new Map<number, Flight>();
+  /** Not a Map: each table that a busy one outgrows points to the next, so the collector promotes all they held. */
+  #flights: Flight[] = [];
 
   constructor(options: AttemptsOptions) {
     this.#options = options;
   }
 
   get size(): number {
-    return this.#flights.size;
+    return this.#flights.length;
   }
 
   start(attempt: Attempt): void {
     const { effect } = attempt;
     const context = new Context(attempt, this.#options);
-    const flight: Flight = { attempt, context, timeoutAt: this.#options.now() + effect.timeoutMs, reason: undefined };
-    this.#flights.set(effect.key, flight);
+    const timeoutAt = this.#options.now() + effect.timeoutMs;
+    const flight: Flight = { attempt, context, timeoutAt, reason: undefined, index: this.#flights.length };
+    this.#flights.push(flight);
     this.timeoutAt = Math.min(this.timeoutAt, flight.timeoutAt);
     let answer: Promise<unknown>;
     try {
@@ -95,34 +99,27 @@ export class Attempts {
     );
   }
 
-  /** Asks a handler to stop. It still settles as it sees fit. */
-  signal(key: number, code: string, message: string): void {
-    const flight = this.#flights.get(key);
-    if (flight === undefined || flight.reason !== undefined) return;
-    flight.reason = new CursorsError(code, message);
-    Context.controllerOf(flight.context).abort(flight.reason);
-  }
-
-  signalAll(code: string, message: string): void {
-    for (const key of this.#flights.keys()) this.signal(key, code, message);
+  /** Asks the handlers of these effects, or of all, to stop. They still settle as they see fit. */
+  signal(code: string, message: string, keys?: ReadonlySet<number>): void {
+    for (const flight of this.#flights) if (keys?.has(flight.attempt.key) ?? true) signal(flight, code, message);
   }
 
   /** Whatever the handlers do from now on is ignored. */
   abandonAll(): void {
-    this.#flights.clear();
+    this.#flights = [];
     this.timeoutAt = Number.POSITIVE_INFINITY;
   }
 
   timeOut(now: number): void {
     if (now < this.timeoutAt) return;
     this.timeoutAt = Number.POSITIVE_INFINITY;
-    for (const flight of this.#flights.values()) {
+    for (const flight of [...this.#flights]) {
       if (now < flight.timeoutAt) {
         this.timeoutAt = Math.min(this.timeoutAt, flight.timeoutAt);
         continue;
       }
       const message = `timed out after ${flight.attempt.effect.timeoutMs} ms`;
-      this.signal(flight.attempt.key, "TIMEOUT", message);
+      signal(flight, "TIMEOUT", message);
       this.#settle(flight, { attempt: flight.attempt, failure: unknownOutcome("TimeoutError", "TIMEOUT", message) });
     }
   }
@@ -150,9 +147,19 @@ export class Attempts {
   }
 
   #settle(flight: Flight, settlement: Settlement): void {
-    if (this.#flights.get(flight.attempt.key) !== flight) return;
-    this.#flights.delete(flight.attempt.key);
-    if (this.#flights.size === 0) this.timeoutAt = Number.POSITIVE_INFINITY;
+    const flights = this.#flights;
+    if (flights[flight.index] !== flight) return;
+    const last = flights[flights.length - 1];
+    last.index = flight.index;
+    flights[flight.index] = last;
+    flights.pop();
+    if (flights.length === 0) this.timeoutAt = Number.POSITIVE_INFINITY;
     this.#options.onSettled(settlement);
   }
+}
+
+function signal(flight: Flight, code: string, message: string): void {
+  if (flight.reason !== undefined) return;
+  flight.reason = new CursorsError(code, message);
+  Context.controllerOf(flight.context).abort(flight.reason);
 }

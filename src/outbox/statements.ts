@@ -80,7 +80,7 @@ export const selectNextName = sql<[after: string], { name: string; dueAt: number
 
 export const selectDue = sql<[name: string, now: number, limit: number], ClaimedEffect>(`${CLAIMED}
   FROM effects e CROSS JOIN continuations c ON c.key = e.continuation
-  WHERE e.name = ? AND e.due_at <= ? ORDER BY e.due_at LIMIT ?`);
+  WHERE e.name = ? AND e.due_at <= ? ORDER BY e.due_at LIMIT ? + 0`);
 
 export const selectNextDue = sql<[name: string], { dueAt: number }>(`
   SELECT due_at AS dueAt FROM effects WHERE name = ? AND due_at IS NOT NULL ORDER BY due_at LIMIT 1`);

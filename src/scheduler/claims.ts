@@ -13,7 +13,7 @@ export interface Task {
 
 const RUNNABLE = `SELECT ${POSITION_COLUMNS} FROM continuations c LEFT JOIN checkpoints k ON k.key = c.head`;
 const selectOldest = sql<[limit: number], Position>(
-  `${RUNNABLE} WHERE c.ready_order IS NOT NULL ORDER BY c.ready_order LIMIT ?`,
+  `${RUNNABLE} WHERE c.ready_order IS NOT NULL ORDER BY c.ready_order LIMIT ? + 0`,
 );
 const selectById = sql<[id: string], Position>(`${RUNNABLE} WHERE c.id = ? AND c.status = 'runnable'`);
 

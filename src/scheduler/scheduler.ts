@@ -254,8 +254,8 @@ export class Scheduler {
   #publish(): void {
     for (const transaction of this.#unsynced.splice(0)) this.#options.onDurable(transaction);
     this.commands.answer();
-    for (const key of this.#cancelled.splice(0))
-      this.attempts.signal(key, "CANCELLED", "the continuation was cancelled");
+    if (this.#cancelled.length === 0) return;
+    this.attempts.signal("CANCELLED", "the continuation was cancelled", new Set(this.#cancelled.splice(0)));
   }
 
   #startAttempts(): void {
@@ -267,6 +267,6 @@ export class Scheduler {
 
   #dropLostWork(): void {
     this.#tasks = [];
-    this.attempts.signalAll("LEASE_LOST", "another worker has taken the effect over");
+    this.attempts.signal("LEASE_LOST", "another worker has taken the effect over");
   }
 }

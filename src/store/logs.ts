@@ -20,7 +20,7 @@ const select = sql<
   Omit<LogEntry, "message"> & { message: Uint8Array }
 >(`
   SELECT key AS sequence, cursor, at, source, CAST(message AS BLOB) AS message
-  FROM logs WHERE continuation = ? AND key > ? ORDER BY key LIMIT ?`);
+  FROM logs WHERE continuation = ? AND key > ? ORDER BY key LIMIT ? + 0`);
 
 const selectBeforeLast = sql<[continuation: number, count: number], { key: number }>(
   "SELECT key FROM logs WHERE continuation = ? ORDER BY key DESC LIMIT 1 OFFSET ?",

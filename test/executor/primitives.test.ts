@@ -99,10 +99,10 @@ test("fuel is counted for each step", async () => {
 });
 
 test("a cache stays within its weight, and keeps what is in use", () => {
-  const cache = new RecentCache(100, () => 10);
-  cache.set("hot", 1);
+  const cache = new RecentCache(100);
+  cache.set("hot", 1, 10);
   for (let key = 0; key < 10_000; key++) {
-    cache.set(key, key);
+    cache.set(key, key, 10);
     expect([cache.get("hot"), cache.size <= 10]).toEqual([1, true]);
   }
 });
