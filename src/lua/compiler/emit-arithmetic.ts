@@ -160,9 +160,14 @@ function integerOperation(
   switch (node.operator) {
     case "//":
       return { guards: [isPositive], value: `floor(${a}/${b})` };
-    case "%":
-      // V8's `%` is quick only for 32-bit operands.
-      return { guards: [isPositive, `${a}>=0`], value: `${a}<=2147483647?${a}%${b}:${a}-floor(${a}/${b})*${b}` };
+    case "%": {
+      if (constant !== undefined && constant <= 2 ** 32 && Number.isInteger(Math.log2(constant))) {
+        return { guards: [], value: `(${a}&${constant - 1})>>>0` };
+      }
+      // V8's `%` is quick only on what it knows to be 32-bit integers.
+      const value = `${a}<=2147483647&&${b}<=2147483647?(${a}|0)%(${b}|0):${a}-floor(${a}/${b})*${b}`;
+      return { guards: [isPositive, `${a}>=0`], value };
+    }
     case ">>":
       return { guards: [isLeftUnsigned, isShort], value: `${a}>>>${b}` };
     case "<<":

@@ -1,4 +1,4 @@
-import { call } from "../runtime/calls.ts";
+import { call, succeeded } from "../runtime/calls.ts";
 import { closeAbove } from "../runtime/closing.ts";
 import { rawEquals } from "../runtime/compare.ts";
 import { ArgumentError, LuaError, libraryError } from "../runtime/errors.ts";
@@ -19,6 +19,7 @@ import {
   listOf,
   NO_VALUES,
   type Results,
+  resultsOf,
   typeName,
 } from "../runtime/value.ts";
 import { vm } from "../runtime/vm.ts";
@@ -45,12 +46,6 @@ function protectedCall(owner: LuaFunction, callee: LuaValue, args: LuaValue[], h
   const height = vm.current.toClose.length;
   const results = call(callee, args);
   return results === UNWIND ? saveFrame(owner, 0, [height, handler]) : succeeded(results);
-}
-
-function succeeded(results: Results): Results {
-  if (!Array.isArray(results)) return [true, results];
-  spend(20 + results.length);
-  return [true as LuaValue].concat(results);
 }
 
 const pcall = native(
@@ -117,7 +112,7 @@ const COLLECTOR_ANSWERS: ReadonlyMap<string, LuaValue> = new Map<string, LuaValu
 
 const functions = natives("_G", {
   assert(...args) {
-    if (isTruthy(checkAny(args, 1))) return args.length === 1 ? args[0] : args;
+    if (isTruthy(checkAny(args, 1))) return resultsOf(args);
     return raiseValue(args.length > 1 ? args[1] : "assertion failed!", 1);
   },
   collectgarbage(given) {

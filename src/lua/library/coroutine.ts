@@ -3,7 +3,7 @@ import { LuaError, libraryError } from "../runtime/errors.ts";
 import { closeOver, type LibraryModule, native, natives } from "../runtime/native.ts";
 import { closeCoroutine, newCoroutine, resume } from "../runtime/resume.ts";
 import { UNWIND } from "../runtime/unwind.ts";
-import type { LuaValue } from "../runtime/value.ts";
+import { type LuaValue, resultsOf } from "../runtime/value.ts";
 import { vm } from "../runtime/vm.ts";
 import { checkFunction, wrongType } from "./arguments.ts";
 
@@ -32,7 +32,7 @@ export const coroutineModule: LibraryModule = {
     },
     create: (body) => newCoroutine(checkFunction(body, 1)),
     isyieldable: (...args) => mayYield(args.length === 0 ? vm.current : checkCoroutine(args[0])),
-    resume: (coroutine, ...args) => resume(checkCoroutine(coroutine), args, false),
+    resume: (coroutine, ...args) => resume(checkCoroutine(coroutine), resultsOf(args), false),
     running: () => [vm.current, vm.current === vm.world.root],
     status: (coroutine) => checkCoroutine(coroutine).status,
     wrap: (body) => closeOver(wrapped, [newCoroutine(checkFunction(body, 1))]),
@@ -40,7 +40,7 @@ export const coroutineModule: LibraryModule = {
       if (vm.current === vm.world.root) throw new LuaError("attempt to yield from outside a coroutine", 0);
       if (!mayYield(vm.current)) throw new LuaError("attempt to yield across a C-call boundary", 0);
       vm.signal = "yield";
-      vm.yielded = args.length === 1 ? args[0] : args;
+      vm.yielded = resultsOf(args);
       return UNWIND;
     },
   }),

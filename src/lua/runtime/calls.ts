@@ -3,7 +3,7 @@ import { describeType, metamethod } from "./metatables.ts";
 import { meter, spend } from "./meter.ts";
 import { closeOver, native } from "./native.ts";
 import { raise, toLuaError } from "./unwind.ts";
-import { LuaFunction, type LuaValue, type Results } from "./value.ts";
+import { LuaFunction, type LuaValue, listOf, type Results } from "./value.ts";
 
 const MAX_CALL_CHAIN = 200;
 
@@ -50,6 +50,19 @@ export function call(callee: LuaValue, args: LuaValue[]): Results {
   } catch (thrown) {
     return raiseFromCallee(thrown, callee, args.length);
   }
+}
+
+/** What `pcall` and `coroutine.resume` return when all went well. */
+export function succeeded(results: Results): Results {
+  return Array.isArray(results) ? joinValues([true], results) : [true, results];
+}
+
+/** Adds to `first`, which must be new. */
+export function joinValues(first: LuaValue[], rest: Results): LuaValue[] {
+  const others = listOf(rest);
+  spend(10 + 2 * others.length);
+  for (const value of others) first.push(value);
+  return first;
 }
 
 export function raiseFromCallee(thrown: unknown, callee: LuaValue, argumentCount: number): Results {

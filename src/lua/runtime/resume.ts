@@ -2,7 +2,7 @@
  * Running a coroutine. A yield unwinds as far as the `resume` that ran it. A wait or a pause goes on through it, and
  * leaves a frame there that enters the coroutine again.
  */
-import { call } from "./calls.ts";
+import { call, succeeded } from "./calls.ts";
 import { closeAbove } from "./closing.ts";
 import { COROUTINE_BYTES, LuaCoroutine } from "./coroutine.ts";
 import { drive, enterNested } from "./driver.ts";
@@ -93,8 +93,7 @@ function run(coroutine: LuaCoroutine, input: Results, isWrapped: boolean): Resul
     coroutine.status = "suspended";
     results = vm.yielded;
   }
-  if (isWrapped) return results;
-  return Array.isArray(results) ? [true as LuaValue].concat(results) : [true, results];
+  return isWrapped ? results : succeeded(results);
 }
 
 function fail(coroutine: LuaCoroutine, error: LuaError, isWrapped: boolean): Results {

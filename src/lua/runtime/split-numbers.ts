@@ -18,7 +18,7 @@ export function unsplit(kind: number, double: number, other: LuaValue): LuaValue
 
 /** A safe integer congruent to the product of two others, as Lua would wrap it; -1 if there is no quick way to one. */
 export function productModulo(left: number, right: number, modulus: number): number {
-  if (2 ** 32 / modulus === Math.floor(2 ** 32 / modulus)) return Math.imul(left, right) >>> 0;
+  if (modulus <= 2 ** 32 && (modulus & (modulus - 1)) === 0) return Math.imul(left, right) >>> 0;
   if (left < 0 || right < 0 || left * right >= 2 ** 62 || modulus > 2 ** 36) return -1;
   // The smaller factor is below 2^31, so with the other reduced, each product below is exact.
   const small = Math.min(left, right);

@@ -4,7 +4,7 @@ import { quotedName } from "../compiler/operand-names.ts";
 import { index, length, setIndex } from "./access.ts";
 import * as arithmetic from "./arithmetic.ts";
 import * as bitwise from "./bitwise.ts";
-import { callable, replacesCaller, spreadCall } from "./calls.ts";
+import { callable, joinValues, replacesCaller, spreadCall } from "./calls.ts";
 import { closeLast, openClosable } from "./closing.ts";
 import { equals, lessOrEqual, lessThan } from "./compare.ts";
 import { ArgumentError, OperationError, UnclosableError } from "./errors.ts";
@@ -44,13 +44,6 @@ function fail(thrown: unknown, callee: LuaFunction, { line, operandNames, argume
   if (error instanceof UnclosableError) error.complete(name);
   raise(error);
   return saveFrame(callee, -line, NO_VALUES);
-}
-
-function joinValues(first: LuaValue[], rest: Results): LuaValue[] {
-  const others = listOf(rest);
-  spend(10 + 2 * others.length);
-  for (const value of others) first.push(value);
-  return first;
 }
 
 function fillTable(table: LuaTable, firstIndex: number, results: Results): void {

@@ -146,3 +146,7 @@ export function firstOf(results: Results): LuaValue {
 export function listOf(results: Results): LuaValue[] {
   return Array.isArray(results) ? results : [results];
 }
+
+export function resultsOf(values: LuaValue[]): Results {
+  return values.length === 1 ? values[0] : values;
+}
