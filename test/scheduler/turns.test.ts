@@ -3,6 +3,7 @@ import { openDriver } from "../../src/hosts/node/sqlite.ts";
 import { POLL_MS } from "../../src/scheduler/pump.ts";
 import { BUSY_GRACE_MS, LEASE_MS } from "../../src/scheduler/worker.ts";
 import { failureOf, gate, intercept, linesOf, START, start, statusOf, testBody, turns } from "../machine/harness.ts";
+import { handWorker } from "./harness.ts";
 
 const CHAIN = `local x = 0 for _ = 1, ... do x = cursors.effect("add", x) end return x`;
 const YEAR_MS = 365 * 86_400_000;
@@ -106,6 +107,26 @@ test("a step whose intent fails is rolled back alone, and its neighbours commit"
   expect(await Promise.all(handles.map(linesOf))).toEqual([["began"], [], ["began"]]);
   expect(work.calls.map((call) => call.payload)).toEqual(["a", "d"]);
   expect((await handles[1].history()).map((entry) => entry.kind)).toEqual(["start", "failed"]);
+});
+
+test("the state of a step that did not commit is never resumed", async () => {
+  const body = testBody();
+  let beforeCommit = () => {};
+  const driver = intercept((sql) => sql.includes("FULL") && beforeCommit());
+  const machine = await body.openWith({ driver }, { mode: "manual" });
+  const handle = await start(machine, "local began = cursors.now() cursors.checkpoint() return began");
+  const rival = handWorker(body);
+  beforeCommit = () => {
+    beforeCommit = () => {};
+    body.clock.time += LEASE_MS;
+    rival.reconcile();
+    const [task] = rival.claim();
+    rival.commit(task, rival.run(task));
+  };
+  await machine.tick();
+  await machine.tick();
+  expect(await handle.result()).toBe(START + LEASE_MS);
+  expect((await machine.metrics()).counters.stale_steps).toBe(1);
 });
 
 test("a damaged continuation fails alone", async () => {
