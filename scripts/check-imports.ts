@@ -4,6 +4,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, posix, sep } from "node:path";
+import { transformSync } from "esbuild";
 import ts from "typescript";
 
 /** Each may import itself and those before it. */
@@ -28,19 +29,33 @@ const root = process.argv[2];
 const problems: string[] = [];
 const graph = new Map<string, string[]>();
 
-function checkImports(file: string): string[] {
+function importsOf(source: string): string[] {
+  return ts.preProcessFile(source, true, true).importedFiles.map(({ fileName }) => fileName);
+}
+
+const isRelative = (name: string): boolean => name.startsWith(".");
+const targetOf = (file: string, name: string): string => posix.join(posix.dirname(file), name);
+
+function checkLayers(file: string, source: string): void {
   if (rankOf(file) < 0) problems.push(`${file} is in no layer`);
-  const targets: string[] = [];
-  for (const { fileName } of ts.preProcessFile(readFileSync(join(root, file), "utf8"), true, true).importedFiles) {
-    if (fileName.startsWith(".")) {
-      const target = posix.join(posix.dirname(file), fileName);
-      if (rankOf(target) > rankOf(file)) problems.push(`${file} imports ${target}, which is in a later layer`);
-      targets.push(target);
-    } else if ((fileName.startsWith("node:") || isBuiltin(fileName)) && rankOf(file) < LAYERS.indexOf("hosts")) {
-      problems.push(`${file} imports ${fileName}, but only hosts and the command may use Node`);
+  for (const name of importsOf(source)) {
+    if (isRelative(name) && rankOf(targetOf(file, name)) > rankOf(file)) {
+      problems.push(`${file} imports ${targetOf(file, name)}, which is in a later layer`);
+    } else if ((name.startsWith("node:") || isBuiltin(name)) && rankOf(file) < LAYERS.indexOf("hosts")) {
+      problems.push(`${file} imports ${name}, but only hosts and the command may use Node`);
     }
   }
-  return targets;
+}
+
+/** Types may refer to each other within a layer, as Lua's values do, so `import type` closes no cycle. */
+function runTimeTargets(file: string, source: string): string[] {
+  const { code } = transformSync(source, {
+    loader: "ts",
+    tsconfigRaw: { compilerOptions: { verbatimModuleSyntax: true } },
+  });
+  return importsOf(code)
+    .filter(isRelative)
+    .map((name) => targetOf(file, name));
 }
 
 const visited = new Set<string>();
@@ -53,7 +68,10 @@ function checkCycles(file: string, trail: string[]): void {
 
 for (const path of readdirSync(root, { recursive: true, encoding: "utf8" }).sort()) {
   const file = path.replaceAll(sep, "/");
-  if (file.endsWith(".ts")) graph.set(file, checkImports(file));
+  if (!file.endsWith(".ts")) continue;
+  const source = readFileSync(join(root, file), "utf8");
+  checkLayers(file, source);
+  graph.set(file, runTimeTargets(file, source));
 }
 for (const file of graph.keys()) checkCycles(file, []);
 

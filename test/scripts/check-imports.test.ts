@@ -8,9 +8,10 @@ function check(files) {
   return { status, problems: stderr.split("\n").filter(Boolean) };
 }
 
-test("imports of earlier layers pass, and so does Node in a host", () => {
+test("earlier layers, types that refer to each other, and Node in a host all pass", () => {
   const files = {
-    "values/value.ts": '// import "node:fs";',
+    "values/value.ts": 'import type { Table } from "./table.ts"; // import "node:fs";',
+    "values/table.ts": 'import "./value.ts";',
     "hosts/node/files.ts": 'import "node:fs"; import "../../values/value.ts";',
   };
   expect(check(files)).toEqual({ status: 0, problems: [] });
@@ -19,10 +20,10 @@ test("imports of earlier layers pass, and so does Node in a host", () => {
 test("every kind of wrong import fails the check", () => {
   const files = {
     "lua/a.ts": 'export * from "./b.ts";',
-    "lua/b.ts": 'import type { A } from "./a.ts";',
+    "lua/b.ts": 'import { a } from "./a.ts";',
     "misc/stray.ts": "",
     "store/open.ts": 'await import("node:fs"); import "path";',
-    "values/value.ts": 'import "../store/open.ts";',
+    "values/value.ts": 'import type { Store } from "../store/open.ts";',
   };
   expect(check(files)).toEqual({
     status: 1,
