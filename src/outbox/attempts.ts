@@ -26,13 +26,21 @@ export interface AttemptsOptions {
   onSettled(settlement: Settlement): void;
 }
 
-/** Most handlers never look at their signal, and making one costs about as much as the rest of a step. */
+/** Most handlers never look at their signal, which is costly to make. An own property survives `{ ...context }`. */
+const LAZY_SIGNAL: PropertyDescriptor = {
+  enumerable: true,
+  get(this: Context): AbortSignal {
+    return Context.controllerOf(this).signal;
+  },
+};
+
 class Context implements EffectContext {
   readonly id: string;
   readonly name: string;
   readonly continuationId: string;
   readonly attempt: number;
   readonly isGranted: (capability: string) => boolean;
+  declare readonly signal: AbortSignal;
   #controller: AbortController | undefined;
 
   constructor({ effect, attempts }: Attempt, options: AttemptsOptions) {
@@ -41,10 +49,7 @@ class Context implements EffectContext {
     this.continuationId = effect.continuationId;
     this.attempt = attempts;
     this.isGranted = (capability) => options.isGranted(effect, capability);
-  }
-
-  get signal(): AbortSignal {
-    return Context.controllerOf(this).signal;
+    Object.defineProperty(this, "signal", LAZY_SIGNAL);
   }
 
   static controllerOf(context: Context): AbortController {

@@ -41,7 +41,7 @@ export async function turns(count = 12) {
 export function gate() {
   const calls = [];
   const handler = (payload, context) =>
-    new Promise((resolve, reject) => calls.push({ payload, context, resolve, reject }));
+    new Promise((resolve, reject) => calls.push({ payload, context: { ...context }, resolve, reject }));
   return Object.assign(handler, { calls });
 }
 

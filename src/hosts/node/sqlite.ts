@@ -7,22 +7,18 @@ type Sqlite = Pick<typeof DropIn, "DatabaseSync">;
 /** The thread is stuck while SQLite waits for a lock, so it waits briefly and the caller tries again later. */
 const BUSY_TIMEOUT_MS = 50;
 
-let chosen: Sqlite | undefined;
-
-/** Node's own SQLite is the faster, but only its later releases have the authorizer. A process uses one or the other. */
+/** Node's own SQLite is the faster, but has the authorizer only from 24.10. Loading an earlier one prints a warning. */
 function sqlite(): Sqlite {
-  if (chosen === undefined) {
-    const builtIn = (process as { getBuiltinModule?(id: string): unknown }).getBuiltinModule?.("node:sqlite") as
-      | Sqlite
-      | undefined;
-    const isFit = builtIn !== undefined && "setAuthorizer" in builtIn.DatabaseSync.prototype;
-    chosen = isFit ? builtIn : (createRequire(import.meta.url)("@photostructure/sqlite") as Sqlite);
-  }
-  return chosen;
+  const [major, minor] = process.versions.node.split(".").map(Number);
+  const hasAuthorizer = major > 24 || (major === 24 && minor >= 10);
+  return createRequire(import.meta.url)(hasAuthorizer ? "node:sqlite" : "@photostructure/sqlite");
 }
 
+let chosen: Sqlite | undefined;
+
 export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): Driver {
-  const database = new (sqlite().DatabaseSync)(path, { timeout: BUSY_TIMEOUT_MS, ...options });
+  chosen ??= sqlite();
+  const database = new chosen.DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS, ...options });
   return {
     exec: (sql) => database.exec(sql),
     prepare(sql: string): Statement {
