@@ -30,6 +30,10 @@ test.each([
   expect(() => parseJson(text, "--args")).toThrow(cause);
 });
 
+test("a large whole float prints every digit", () => {
+  expect(printJson([2 ** 60, 1e300])).toBe("[1152921504606846976,1e+300]");
+});
+
 test("what JSON cannot hold is tagged, or refused with its path", () => {
   const value = { list: [Uint8Array.of(255, 0), -Infinity] };
   expect(printJson(value)).toBe('{"list":[{"$bytes":"ff00"},{"$float":"-Infinity"}]}');
