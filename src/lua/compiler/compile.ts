@@ -2,6 +2,7 @@ import type * as ast from "../syntax/ast.ts";
 import { byteStringToText, bytesToByteString, textToByteString } from "../syntax/byte-text.ts";
 import { CompileError, type Diagnostic, makeDiagnostic } from "../syntax/diagnostic.ts";
 import { parse } from "../syntax/parser.ts";
+import { checkChildFunctions } from "./child-functions.ts";
 import { COMPILER_VERSION, type ProgramIr } from "./ir.ts";
 import { lowerChunk } from "./lower.ts";
 import { declaredNeeds, findNeeds } from "./needs.ts";
@@ -49,6 +50,7 @@ export function compile(source: Uint8Array, options: CompileOptions): ProgramIr 
     };
     const body = parse(text, chunkName);
     const resolution = resolve(body, report);
+    checkChildFunctions(resolution, report);
     const needs = findNeeds(resolution);
     for (const name of needs.effectNames) effectNames.add(name);
     for (const literal of needs.imports) {

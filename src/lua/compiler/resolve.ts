@@ -12,6 +12,8 @@ export interface Binding {
   readonly attribute: ast.LocalName["attribute"];
   /** How many functions enclose its declaration. The chunk's `_ENV` has 0. */
   readonly depth: number;
+  /** Where it is declared. */
+  readonly start: number;
   readonly initializer: ast.Expression | undefined;
   isCaptured: boolean;
   isReassigned: boolean;
@@ -35,6 +37,10 @@ export interface Resolution {
   readonly bindings: Map<ast.Identifier | ast.NameExpression, Binding>;
   readonly labels: Map<ast.LabelStatement | ast.GotoStatement, Label>;
   readonly calls: CallSite[];
+  /** Those that stand in the arguments of a call. */
+  readonly assignments: { readonly target: ast.AssignTarget; readonly within: CallSite }[];
+  /** Where each of the chunk's globals is mentioned, in order. */
+  readonly globals: Map<string, ast.NameExpression[]>;
 }
 
 export type Report = (where: ast.Span, message: string, hint?: string) => void;
@@ -79,7 +85,14 @@ class Resolver {
   constructor(report: Report) {
     this.#report = report;
     this.#function = this.#newFunction(0, false);
-    this.#result = { environment: this.#bind("_ENV"), bindings: new Map(), labels: new Map(), calls: [] };
+    this.#result = {
+      environment: this.#bind("_ENV", -1),
+      bindings: new Map(),
+      labels: new Map(),
+      calls: [],
+      assignments: [],
+      globals: new Map(),
+    };
   }
 
   resolveChunk(chunk: ast.Block): Resolution {
@@ -241,6 +254,7 @@ class Resolver {
 
   #target(target: ast.AssignTarget): void {
     this.#expression(target);
+    if (this.#call !== undefined) this.#result.assignments.push({ target, within: this.#call });
     const binding = target.kind === "name" ? this.#result.bindings.get(target) : undefined;
     if (target.kind !== "name" || binding?.name !== target.name) return;
     binding.isReassigned = true;
@@ -310,7 +324,10 @@ class Resolver {
     const binding = this.#find(name) ?? (this.#find("_ENV") as Binding);
     if (binding.depth !== this.#function.depth) binding.isCaptured = true;
     this.#result.bindings.set(expression, binding);
-    const hint = binding === this.#result.environment ? FORBIDDEN_GLOBALS.get(name) : undefined;
+    if (binding !== this.#result.environment) return;
+    const mentions = this.#result.globals.get(name) ?? [];
+    if (mentions.push(expression) === 1) this.#result.globals.set(name, mentions);
+    const hint = FORBIDDEN_GLOBALS.get(name);
     if (hint !== undefined) this.#report(expression, `\`${name}\` is not available in the sandbox`, hint);
   }
 
@@ -323,12 +340,12 @@ class Resolver {
       const message = `too many local variables (limit is ${MAX_LOCALS})`;
       this.#report(identifier, message, "end the scope of some with `do ... end`, or keep them in a table");
     }
-    this.#result.bindings.set(identifier, this.#bind(identifier.name, attribute, initializer));
+    this.#result.bindings.set(identifier, this.#bind(identifier.name, identifier.start, attribute, initializer));
   }
 
-  #bind(name: string, attribute?: Binding["attribute"], initializer?: ast.Expression): Binding {
+  #bind(name: string, start: number, attribute?: Binding["attribute"], initializer?: ast.Expression): Binding {
     const { depth } = this.#function;
-    const binding: Binding = { name, attribute, depth, initializer, isCaptured: false, isReassigned: false };
+    const binding: Binding = { name, attribute, depth, start, initializer, isCaptured: false, isReassigned: false };
     this.#locals.push(binding);
     return binding;
   }

@@ -17,6 +17,7 @@ import { utf8Module } from "./utf8.ts";
 /** A module's table as every continuation first has it. */
 export interface TableTemplate {
   readonly name: string;
+  readonly isPrivate: boolean;
   readonly shape: Shape;
   readonly slots: LuaValue[];
   /** Slots that hold another module's table, with that module's index. */
@@ -42,6 +43,7 @@ export function createLibrary(extra: readonly LibraryModule[] = []): Library {
     const keys = Object.keys(module.fields);
     return {
       name: module.name,
+      isPrivate: module.isPrivate ?? false,
       shape: shapeOf([...keys, ...links.map(([key]) => key)]),
       slots: [undefined, ...Object.values(module.fields), ...links.map(() => undefined)],
       links: links.map(([, target], position) => [1 + keys.length + position, indices.get(target) as number]),

@@ -16,6 +16,8 @@ export class LuaCoroutine implements HeapObject, Stack {
   failure: [LuaValue] | undefined = undefined;
   /** The count of barriers when it was last resumed: it may yield only at that count. */
   barrierCount = 0;
+  /** While it runs, the coroutine that resumed it. */
+  resumer: LuaCoroutine | undefined = undefined;
   journal: Journal | undefined = undefined;
   id = 0;
   mark = 0;

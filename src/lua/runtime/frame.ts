@@ -9,6 +9,8 @@ export class Frame {
   caller: Frame | undefined = undefined;
   /** The generation of the base that holds it. */
   mark = 0;
+  /** Whether it or a caller is running a `__close` handler, once that has been asked. */
+  isUnderClose: boolean | undefined = undefined;
 
   constructor(callee: LuaFunction, point: number, slots: Slot[]) {
     this.callee = callee;

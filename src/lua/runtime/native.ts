@@ -22,6 +22,8 @@ export interface LibraryModule {
   readonly links?: Readonly<Record<string, string>>;
   /** A hidden module is no global: natives reach its table with `libraryTable(name)`. */
   readonly isHidden?: boolean;
+  /** A private table is bookkeeping, of which a forked state gets no copy. */
+  readonly isPrivate?: boolean;
   /** Natives that are no field but can appear in a saved state, such as iterators. */
   readonly internals?: readonly LuaFunction[];
 }

@@ -74,6 +74,7 @@ function run(coroutine: LuaCoroutine, input: Results, isWrapped: boolean): Resul
   coroutine.barrierCount = vm.barrierCount;
   coroutine.status = "running";
   resumer.status = "normal";
+  coroutine.resumer = resumer;
   vm.current = coroutine;
   meter.depth = Math.min(meter.depth + DRIVER_WORDS, MAX_DEPTH_WORDS);
   try {
@@ -81,6 +82,7 @@ function run(coroutine: LuaCoroutine, input: Results, isWrapped: boolean): Resul
   } finally {
     vm.nesting--;
     vm.current = resumer;
+    coroutine.resumer = undefined;
     resumer.status = "running";
     coroutine.status = "dead";
   }

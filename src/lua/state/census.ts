@@ -1,4 +1,4 @@
-/** Estimates the memory that a continuation can still reach. */
+/** Finds what a continuation can still reach, and estimates the memory that it takes. */
 import { COROUTINE_BYTES, LuaCoroutine } from "../runtime/coroutine.ts";
 import { FRAME_BYTES } from "../runtime/driver.ts";
 import type { Frame } from "../runtime/frame.ts";
@@ -14,7 +14,7 @@ const LONG_STRING_BYTES = 64;
 
 type Reachable = LuaTable | LuaFunction | LuaCoroutine | Cell;
 
-export function measureReachable(roots: readonly Slot[], extra: Frame | undefined): number {
+export function findReachable(roots: readonly Slot[], extra: Frame | undefined): { found: Reachable[]; bytes: number } {
   const found: Reachable[] = [];
   const longStrings = new Map<number, string>();
   let bytes = 0;
@@ -70,7 +70,7 @@ export function measureReachable(roots: readonly Slot[], extra: Frame | undefine
     }
   }
   for (const object of found) object.mark = ~object.mark;
-  return bytes;
+  return { found, bytes };
 }
 
 function isReachable(slot: Slot): slot is Reachable {

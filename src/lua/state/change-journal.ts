@@ -9,6 +9,10 @@ import type { Cell, Journal, LuaValue } from "../runtime/value.ts";
 /** Ids up to this belong to the library's tables. */
 export const LAST_LIBRARY_ID = 63;
 
+export function isLibraryTable({ id }: LuaTable): boolean {
+  return id !== 0 && id <= LAST_LIBRARY_ID;
+}
+
 export type Mutable = LuaTable | Cell | LuaCoroutine;
 
 export class ChangeJournal implements Journal {
@@ -48,7 +52,7 @@ export class ChangeJournal implements Journal {
   }
 
   #copyIfShared(table: LuaTable): void {
-    if (table.id > LAST_LIBRARY_ID || this.ownLibraryTables.includes(table)) return;
+    if (!isLibraryTable(table) || this.ownLibraryTables.includes(table)) return;
     table.slots = table.slots.slice();
     this.ownLibraryTables.push(table);
   }

@@ -4,6 +4,7 @@
  *     chunk     = version, isClosing, count, random word..., record..., END, lastObjectId
  *     record    = OBJECT reference, body          the whole of an object, replacing what was stored
  *               | EDITS reference, count, (key, value)...      writes to a table, replayed in order
+ *               | VALUES count, value...          what a parcel carries
  *     table     = metatable, origin, count, element..., keys, value for each key...
  *     keys      = OWN_KEYS count key... | NEW_SHAPE count key... | KNOWN_SHAPE number in this chunk
  *               | LIBRARY_KEYS count (key, value)..., count key...   changes to a library table, then its added keys
@@ -16,7 +17,7 @@
  */
 export const STATE_VERSION = 1;
 
-export const RecordTag = { END: 0, OBJECT: 1, EDITS: 2 } as const;
+export const RecordTag = { END: 0, OBJECT: 1, EDITS: 2, VALUES: 3 } as const;
 
 export const KeysTag = { OWN_KEYS: 0, NEW_SHAPE: 1, KNOWN_SHAPE: 2, LIBRARY_KEYS: 3 } as const;
 

@@ -6,27 +6,18 @@ import { meter, outOfMemory, spend } from "../runtime/meter.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { Cell, type LuaFunction, type LuaValue } from "../runtime/value.ts";
 import { vm, type World } from "../runtime/vm.ts";
-import { measureReachable } from "./census.ts";
+import { findReachable } from "./census.ts";
+import { Chain } from "./chain.ts";
 import { ChangeJournal, LAST_LIBRARY_ID } from "./change-journal.ts";
 import type { LuaProgram } from "./program.ts";
 
 export const ROOT_ID = LAST_LIBRARY_ID + 1;
 
-/** The base and deltas that have been saved, as far as the next save needs to know them. */
-export interface Chain {
-  /** Counts bases. An object is in the chain if its mark equals this. */
-  generation: number;
-  baseBytes: number;
-  deltaBytes: number;
-  /** Long strings are stored once in a chain, and then referred to by number. */
-  longStrings: Map<string, number> | undefined;
-}
-
 export class Heap implements World {
   readonly program: LuaProgram;
   readonly root = new LuaCoroutine();
   readonly journal = new ChangeJournal();
-  readonly chain: Chain = { generation: 0, baseBytes: 0, deltaBytes: 0, longStrings: undefined };
+  readonly chain = new Chain(this);
   /** By module. A table's id is its index here plus one. */
   readonly libraryTables: LuaTable[];
   readonly stringMetatable: LuaTable;
@@ -84,7 +75,7 @@ export class Heap implements World {
   }
 
   takeCensus(extra: Frame | undefined): void {
-    const liveBytes = measureReachable([this.root, vm.current, ...this.libraryTables], extra);
+    const { bytes: liveBytes } = findReachable([this.root, vm.current, ...this.libraryTables], extra);
     // The locals of the calls outside a barrier are on the JS stack, where a census cannot see them.
     this.#isFullCensusOwed = vm.barrierCount > 0;
     this.#liveBytes = liveBytes;

@@ -47,14 +47,24 @@ export function describeStack(root: LuaCoroutine, limit: number): StackEntry[] {
 }
 
 export function isInCloseHandler(root: LuaCoroutine): boolean {
-  return runningChain(root).some(({ top }) => {
-    for (let frame = top; frame !== undefined; frame = frame.caller) {
-      const { definition } = frame.callee;
-      if (definition instanceof Prototype ? definition.ir.points[frame.point - 1].isClose : frame.callee === CLOSING)
-        return true;
-    }
-    return false;
-  });
+  return runningChain(root).some(({ top }) => isUnderClose(top));
+}
+
+/** The answer is kept on each frame, so that asking after every step costs only what the step added. */
+function isUnderClose(top: Frame | undefined): boolean {
+  const unknown: Frame[] = [];
+  let known = top;
+  for (; known !== undefined && known.isUnderClose === undefined; known = known.caller) unknown.push(known);
+  let answer = known?.isUnderClose ?? false;
+  for (const frame of unknown.reverse()) {
+    const { definition } = frame.callee;
+    answer ||=
+      definition instanceof Prototype
+        ? definition.ir.points[frame.point - 1].isClose === true
+        : frame.callee === CLOSING;
+    frame.isUnderClose = answer;
+  }
+  return answer;
 }
 
 function describeFrame(frame: Frame, prototype: Prototype): StackEntry {

@@ -3,16 +3,19 @@ import { drive } from "../runtime/driver.ts";
 import { LimitError, type LuaError } from "../runtime/errors.ts";
 import { Frame } from "../runtime/frame.ts";
 import { meter, startMeter, stopMeter } from "../runtime/meter.ts";
-import { endCoroutine, START } from "../runtime/resume.ts";
+import { START } from "../runtime/resume.ts";
+import { LuaTable } from "../runtime/table.ts";
 import { raise, toLuaError, UNWIND } from "../runtime/unwind.ts";
 import { type LuaValue, listOf, NO_VALUES, type Results } from "../runtime/value.ts";
 import { clearVm, type Host, vm } from "../runtime/vm.ts";
+import { findReachable } from "./census.ts";
+import type { SavedState } from "./chain.ts";
 import { describeFailure, type Failure } from "./failure.ts";
 import { Heap } from "./heap.ts";
-import { describeStack, isInCloseHandler, runningChain, type StackEntry } from "./inspect.ts";
+import { describeStack, isInCloseHandler, type StackEntry } from "./inspect.ts";
+import { dropFramesAbove, raiseInInnermost } from "./interrupt.ts";
 import type { LuaProgram } from "./program.ts";
-import { restore } from "./restore.ts";
-import { type SavedState, save } from "./save.ts";
+import { StateReader } from "./state-reader.ts";
 
 export const DEFAULT_MEMORY_BYTES = 256 * 2 ** 20;
 
@@ -46,7 +49,7 @@ export class LuaState {
   /** `seed` decides what `math.random` gives. */
   static start(program: LuaProgram, seed: string): LuaState {
     const heap = new Heap(program);
-    heap.random = [seedWord(seed, 0x9e3779b1), seedWord(seed, 0x85ebca6b)];
+    heap.random = seedWords(seed);
     heap.root.top = new Frame(START, 0, [heap.moduleFunction(undefined)]);
     heap.root.frameCount = 1;
     return new LuaState(heap);
@@ -54,7 +57,19 @@ export class LuaState {
 
   /** Takes a base and its deltas, in order. Throws a `DamagedStateError` if they do not fit the program. */
   static restore(program: LuaProgram, chunks: readonly Uint8Array[]): LuaState {
-    return new LuaState(restore(program, chunks));
+    meter.allocatedBytes = 0;
+    const heap = new Heap(program);
+    new StateReader(heap).readChain(chunks);
+    // Tables, cells and closures have counted themselves; strings have not.
+    heap.allocatedBytes = chunks.reduce((bytes, chunk) => bytes + 4 * chunk.length, meter.allocatedBytes);
+    return new LuaState(heap);
+  }
+
+  /** Starts from a base that `forkState` made. Its first save may be a delta on that base. */
+  static startForked(program: LuaProgram, base: Uint8Array, seed: string): LuaState {
+    const state = LuaState.restore(program, [base]);
+    state.#heap.random = seedWords(seed);
+    return state;
   }
 
   get isClosing(): boolean {
@@ -72,15 +87,26 @@ export class LuaState {
 
   /** Abandons the wait and unwinds as `coroutine.close` does: no `pcall` catches it, and `<close>` handlers run. */
   close(options: StepOptions): Outcome {
-    const { root } = this.#heap;
-    for (const coroutine of runningChain(root).slice(1)) {
-      root.toClose = root.toClose.concat(coroutine.toClose);
-      endCoroutine(coroutine);
-    }
-    root.top = undefined;
-    root.frameCount = 0;
+    dropFramesAbove(this.#heap.root, () => false);
     this.#heap.isClosing = true;
     return this.within(options, () => this.#drive(() => closeAbove(0, undefined, "raise")));
+  }
+
+  /**
+   * Abandons the wait and raises what `error` gives at the innermost frame that `isTarget` accepts, or else outside
+   * them all. No `pcall` inside that frame catches it.
+   */
+  raiseAt(isTarget: (frame: Frame) => boolean, error: () => LuaError, options: StepOptions): Outcome {
+    return this.within(options, () => {
+      dropFramesAbove(this.#heap.root, isTarget);
+      return this.#drive(() => raiseInInnermost(this.#heap.root, error()));
+    });
+  }
+
+  /** Whether the program can still reach a table that `isWanted` accepts. */
+  reaches(isWanted: (table: LuaTable) => boolean): boolean {
+    const { found } = findReachable([this.#heap.root, ...this.#heap.libraryTables], undefined);
+    return found.some((object) => object instanceof LuaTable && isWanted(object));
   }
 
   /** Runs host code, such as the conversion of a result, under a step's limits and with this state's library. */
@@ -103,7 +129,7 @@ export class LuaState {
 
   /** Each result must be stored, since the next may be a delta on it. If one is not, drop this state. */
   save(): SavedState {
-    return save(this.#heap);
+    return this.#heap.chain.save();
   }
 
   stack(limit = Number.POSITIVE_INFINITY): StackEntry[] {
@@ -141,6 +167,10 @@ function attempt(work: () => Results): Results {
   } catch (thrown) {
     return raise(toLuaError(thrown));
   }
+}
+
+function seedWords(seed: string): number[] {
+  return [seedWord(seed, 0x9e3779b1), seedWord(seed, 0x85ebca6b)];
 }
 
 function seedWord(seed: string, multiplier: number): number {

@@ -1,8 +1,7 @@
-/** Reads a base and its deltas, in the form of `format.ts`, and checks them against the program's IR. */
+/** Reads chunks in the form of `format.ts`, and checks them against the program's IR. */
 import type { Variable } from "../compiler/ir.ts";
 import { COROUTINE_STATUSES, LuaCoroutine } from "../runtime/coroutine.ts";
 import { Frame } from "../runtime/frame.ts";
-import { meter } from "../runtime/meter.ts";
 import { closeOver } from "../runtime/native.ts";
 import { float, integer } from "../runtime/numbers.ts";
 import { Prototype } from "../runtime/prototype.ts";
@@ -10,40 +9,23 @@ import { Shape, shapeOf } from "../runtime/shape.ts";
 import { LuaTable, VACANT } from "../runtime/table.ts";
 import { Cell, LuaFunction, type LuaValue, type Slot } from "../runtime/value.ts";
 import { ByteReader } from "./bytes.ts";
-import { LAST_LIBRARY_ID, type Mutable } from "./change-journal.ts";
+import { isLibraryTable } from "./change-journal.ts";
 import { DamagedStateError, KeysTag, RecordTag, STATE_VERSION, Tag } from "./format.ts";
-import { Heap, ROOT_ID } from "./heap.ts";
-import type { LuaProgram } from "./program.ts";
-import { DELTA_OVERHEAD_BYTES } from "./save.ts";
+import { type Heap, ROOT_ID } from "./heap.ts";
+import type { Stored } from "./state-writer.ts";
 
 const GENERATION = 1;
-
-type Stored = Mutable | LuaFunction;
-
-export function restore(program: LuaProgram, chunks: readonly Uint8Array[]): Heap {
-  check(chunks.length > 0, "it has no base");
-  meter.allocatedBytes = 0;
-  const heap = new Heap(program);
-  const reader = new StateReader(heap);
-  for (const chunk of chunks) reader.read(chunk);
-  reader.finish();
-  const { chain } = heap;
-  chain.generation = GENERATION;
-  chain.baseBytes = chunks[0].length;
-  chain.deltaBytes = chunks.slice(1).reduce((bytes, chunk) => bytes + chunk.length + DELTA_OVERHEAD_BYTES, 0);
-  heap.allocatedBytes = meter.allocatedBytes + 4 * (chain.baseBytes + chain.deltaBytes);
-  return heap;
-}
+const NO_INPUT = new ByteReader(new Uint8Array());
 
 function check(isSound: boolean, detail: string): asserts isSound {
   if (!isSound) throw new DamagedStateError(detail);
 }
 
-class StateReader {
+export class StateReader {
   readonly #heap: Heap;
   readonly #objects = new Map<number, Stored>();
   readonly #longStrings: string[] = [];
-  #input = new ByteReader(new Uint8Array());
+  #input = NO_INPUT;
   #shapes: Shape[] = [];
 
   constructor(heap: Heap) {
@@ -51,26 +33,18 @@ class StateReader {
     this.#objects.set(ROOT_ID, heap.root);
   }
 
-  read(chunk: Uint8Array): void {
-    const input = new ByteReader(chunk);
-    this.#input = input;
-    this.#shapes = [];
-    const version = input.natural();
-    check(version === STATE_VERSION, `its version is ${version}, and this release reads ${STATE_VERSION}`);
-    this.#heap.isClosing = input.natural() === 1;
-    this.#heap.random = Array.from({ length: input.count() }, () => input.natural() | 0);
-    for (let tag = input.natural(); tag !== RecordTag.END; tag = input.natural()) {
-      const object = this.#slot();
-      if (tag === RecordTag.OBJECT) this.#record(object);
-      else if (tag === RecordTag.EDITS && object instanceof LuaTable) this.#edit(object, this.#values());
-      else check(false, "a record is of no known kind");
-    }
-    this.#heap.lastObjectId = input.natural();
-    check(input.isAtEnd, "it goes on past its end");
-  }
-
-  finish(): void {
+  /** Fills a new heap from a base and its deltas. */
+  readChain(chunks: readonly Uint8Array[]): void {
     const heap = this.#heap;
+    check(chunks.length > 0, "it has no base");
+    for (const [index, chunk] of chunks.entries()) {
+      const { isClosing, random, lastId } = this.#read(chunk);
+      heap.isClosing = isClosing;
+      heap.random = random;
+      heap.lastObjectId = lastId;
+      heap.chain.count(chunk, index === 0);
+    }
+    heap.chain.generation = GENERATION;
     for (const object of this.#objects.values()) {
       check(object.mark === GENERATION && object.id <= heap.lastObjectId, `object ${object.id} is missing`);
       if (!(object instanceof LuaFunction)) object.journal = heap.journal;
@@ -78,6 +52,40 @@ class StateReader {
     heap.journal.clear();
     if (this.#longStrings.length === 0) return;
     heap.chain.longStrings = new Map(this.#longStrings.map((text, number) => [text, number]));
+  }
+
+  /** Gives a parcel's values, as objects that the heap has never saved. */
+  readParcel(parcel: Uint8Array): LuaValue[] {
+    const { values } = this.#read(parcel);
+    this.#objects.delete(ROOT_ID);
+    for (const object of this.#objects.values()) {
+      check(object.mark === GENERATION, `object ${object.id} is missing`);
+      object.id = object.mark = 0;
+      if (!(object instanceof LuaCoroutine)) continue;
+      for (let frame = object.top; frame !== undefined; frame = frame.caller) frame.mark = 0;
+    }
+    return values;
+  }
+
+  #read(chunk: Uint8Array): { isClosing: boolean; random: number[]; values: LuaValue[]; lastId: number } {
+    const input = new ByteReader(chunk);
+    this.#input = input;
+    this.#shapes = [];
+    const version = input.natural();
+    check(version === STATE_VERSION, `its version is ${version}, and this release reads ${STATE_VERSION}`);
+    const isClosing = input.natural() === 1;
+    const random: number[] = [];
+    for (let left = input.count(); left > 0; left--) random.push(input.natural() | 0);
+    let values: LuaValue[] = [];
+    for (let tag = input.natural(); tag !== RecordTag.END; tag = input.natural()) {
+      if (tag === RecordTag.OBJECT) this.#record(this.#slot());
+      else if (tag === RecordTag.EDITS) this.#edit(this.#slot(), this.#values());
+      else if (tag === RecordTag.VALUES) values = this.#values();
+      else check(false, "a record is of no known kind");
+    }
+    const lastId = input.natural();
+    check(input.isAtEnd, "it goes on past its end");
+    return { isClosing, random, values, lastId };
   }
 
   #record(object: Slot): void {
@@ -89,7 +97,8 @@ class StateReader {
     object.mark = GENERATION;
   }
 
-  #edit(table: LuaTable, edits: readonly LuaValue[]): void {
+  #edit(table: Slot, edits: readonly LuaValue[]): void {
+    check(table instanceof LuaTable, "an edit is to no table");
     for (let index = 0; index < edits.length; index += 2) {
       check(edits[index] !== undefined && !Number.isNaN(edits[index]), "a key is nil or NaN");
       table.set(edits[index], edits[index + 1]);
@@ -127,7 +136,7 @@ class StateReader {
   }
 
   #libraryKeys(table: LuaTable): LuaValue[] {
-    check(table.id <= LAST_LIBRARY_ID, "a table claims to be the library's");
+    check(isLibraryTable(table), "a table claims to be the library's");
     const { shape } = this.#heap.program.library.templates[table.id - 1];
     const slots = this.#heap.pristineSlots(table).slice();
     const changes = this.#values();

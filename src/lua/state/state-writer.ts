@@ -1,93 +1,82 @@
-/** Writes a heap in the form of `format.ts`, with a work list in place of recursion. */
+/** Writes objects in the form of `format.ts`, with a work list in place of recursion. */
 import { COROUTINE_STATUSES, LuaCoroutine } from "../runtime/coroutine.ts";
 import type { Frame } from "../runtime/frame.ts";
 import { isSharedNative } from "../runtime/native.ts";
 import { Prototype } from "../runtime/prototype.ts";
 import type { Shape } from "../runtime/shape.ts";
 import { LuaTable } from "../runtime/table.ts";
-import { Cell, LuaFloat, LuaFunction, LuaUserdata, type Slot } from "../runtime/value.ts";
-import { idOf } from "../runtime/vm.ts";
+import { Cell, LuaFloat, LuaFunction, LuaUserdata, type LuaValue, type Slot } from "../runtime/value.ts";
 import { ByteWriter } from "./bytes.ts";
-import { LAST_LIBRARY_ID, type Mutable } from "./change-journal.ts";
+import { isLibraryTable, type Mutable } from "./change-journal.ts";
 import { KeysTag, RecordTag, STATE_VERSION, Tag } from "./format.ts";
 import type { Heap } from "./heap.ts";
 
 const LONG_STRING_BYTES = 40;
-/** What fetching and opening one more delta costs, as so many bytes of a base. */
-export const DELTA_OVERHEAD_BYTES = 64;
-/** A state this small is always written whole, so that one row restores it. */
-const SMALL_BASE_BYTES = 256;
 
-export interface SavedState {
-  readonly bytes: Uint8Array;
-  /** A base makes everything saved before it unnecessary for restoring. */
-  readonly isBase: boolean;
+export type Stored = Mutable | LuaFunction;
+
+/** Keeps track of what the reader of a chunk will already have. */
+export interface Ledger {
+  readonly lastId: number;
+  longStrings: Map<string, number> | undefined;
+  idOf(object: Stored): number;
+  /** True the first time that it is asked about something which the reader lacks. */
+  claim(object: Stored | Frame): boolean;
+  /** What to write for an object that is about to be recorded. */
+  contentsOf(object: Stored): Stored;
 }
-
-type Stored = Mutable | LuaFunction;
 
 const output = new ByteWriter();
 
-export function save(heap: Heap): SavedState {
-  const { chain, journal } = heap;
-  const isBase = chain.deltaBytes + SMALL_BASE_BYTES >= chain.baseBytes;
-  if (isBase) {
-    chain.generation++;
-    chain.longStrings = undefined;
-  }
-  const bytes = new StateWriter(heap).write(isBase);
-  journal.clear();
-  if (isBase) chain.baseBytes = bytes.length;
-  chain.deltaBytes = isBase ? 0 : chain.deltaBytes + bytes.length + DELTA_OVERHEAD_BYTES;
-  return { bytes, isBase };
-}
-
-class StateWriter {
+export class StateWriter {
   readonly #heap: Heap;
-  readonly #generation: number;
+  readonly #ledger: Ledger;
   readonly #pending: Stored[] = [];
   #shapes: Map<Shape, number> | undefined = undefined;
 
-  constructor(heap: Heap) {
+  constructor(heap: Heap, ledger: Ledger, isClosing: boolean, random: readonly number[]) {
     this.#heap = heap;
-    this.#generation = heap.chain.generation;
-  }
-
-  write(isBase: boolean): Uint8Array {
-    const { journal, root, random, isClosing } = this.#heap;
-    const pending = this.#pending;
+    this.#ledger = ledger;
     output.reset();
     output.natural(STATE_VERSION);
     output.natural(isClosing ? 1 : 0);
     output.natural(random.length);
     for (const word of random) output.natural(word >>> 0);
+  }
 
-    root.mark = this.#generation;
-    pending.push(root);
-    for (const object of isBase ? journal.ownLibraryTables : journal.rewritten)
-      if (object !== root) pending.push(object);
-    for (const [table, edits] of isBase ? [] : (journal.edits ?? [])) {
-      output.natural(RecordTag.EDITS);
-      this.#slot(table);
-      this.#list(edits);
-    }
-    for (let object = pending.pop(); object !== undefined; object = pending.pop()) this.#record(object);
+  /** Writes an object whole, whether or not the reader has it. */
+  add(object: Stored): void {
+    this.#ledger.claim(object);
+    this.#pending.push(object);
+  }
+
+  addEdits(table: LuaTable, edits: readonly LuaValue[]): void {
+    output.natural(RecordTag.EDITS);
+    this.#slot(table);
+    this.#list(edits);
+  }
+
+  addValues(values: readonly LuaValue[]): void {
+    output.natural(RecordTag.VALUES);
+    this.#list(values);
+  }
+
+  /** Writes all that was added, and all that it reaches which the reader lacks. */
+  finish(): Uint8Array {
+    for (let object = this.#pending.pop(); object !== undefined; object = this.#pending.pop()) this.#record(object);
     output.natural(RecordTag.END);
-    output.natural(this.#heap.lastObjectId);
+    output.natural(this.#ledger.lastId);
     return output.finish();
   }
 
-  #record(object: Stored): void {
+  #record(named: Stored): void {
     output.natural(RecordTag.OBJECT);
-    this.#slot(object);
-    if (object instanceof LuaFunction) {
-      this.#list(object.upvalues);
-      return;
-    }
+    this.#slot(named);
+    const object = this.#ledger.contentsOf(named);
     if (object instanceof LuaTable) this.#table(object);
+    else if (object instanceof LuaFunction) this.#list(object.upvalues);
     else if (object instanceof Cell) this.#slot(object.value);
     else this.#coroutine(object);
-    object.journal = this.#heap.journal;
   }
 
   #table(table: LuaTable): void {
@@ -102,8 +91,7 @@ class StateWriter {
   /** Gives the first slot whose value is still to be written. */
   #keys(table: LuaTable): number {
     const { shape } = table;
-    const inherited =
-      table.id <= LAST_LIBRARY_ID ? this.#heap.program.library.templates[table.id - 1].shape.keys : undefined;
+    const inherited = isLibraryTable(table) ? this.#heap.program.library.templates[table.id - 1].shape.keys : undefined;
     if (inherited?.every((key, slot) => key === shape.keys[slot])) {
       const pristine = this.#heap.pristineSlots(table);
       output.natural(KeysTag.LIBRARY_KEYS);
@@ -131,8 +119,7 @@ class StateWriter {
     this.#list(coroutine.toClose);
     this.#list(coroutine.failure ?? []);
     const added: Frame[] = [];
-    for (let frame = coroutine.top; frame !== undefined && frame.mark !== this.#generation; frame = frame.caller) {
-      frame.mark = this.#generation;
+    for (let frame = coroutine.top; frame !== undefined && this.#ledger.claim(frame); frame = frame.caller) {
       added.push(frame);
     }
     output.natural(coroutine.frameCount - added.length);
@@ -169,17 +156,17 @@ class StateWriter {
   }
 
   #string(text: string): void {
-    const { chain } = this.#heap;
+    const ledger = this.#ledger;
     const isLong = text.length >= LONG_STRING_BYTES;
-    const known = isLong ? chain.longStrings?.get(text) : undefined;
+    const known = isLong ? ledger.longStrings?.get(text) : undefined;
     if (known !== undefined) {
       output.natural(Tag.KNOWN_STRING);
       output.natural(known);
       return;
     }
     if (isLong) {
-      chain.longStrings ??= new Map();
-      chain.longStrings.set(text, chain.longStrings.size);
+      ledger.longStrings ??= new Map();
+      ledger.longStrings.set(text, ledger.longStrings.size);
     }
     output.natural(isLong ? Tag.LONG_STRING : Tag.STRING);
     output.string(text);
@@ -187,7 +174,7 @@ class StateWriter {
 
   #object(object: Slot & object): void {
     if (object instanceof LuaTable) {
-      if (object.id === 0 || object.id > LAST_LIBRARY_ID) this.#reference(Tag.TABLE, object);
+      if (!isLibraryTable(object)) this.#reference(Tag.TABLE, object);
       else this.#named(Tag.LIBRARY_TABLE, this.#heap.program.library.templates[object.id - 1].name);
     } else if (object instanceof LuaFunction) {
       this.#function(object);
@@ -224,9 +211,7 @@ class StateWriter {
 
   #reference(tag: number, object: Stored): void {
     output.natural(tag);
-    output.natural(idOf(object, this.#heap));
-    if (object.mark === this.#generation) return;
-    object.mark = this.#generation;
-    this.#pending.push(object);
+    output.natural(this.#ledger.idOf(object));
+    if (this.#ledger.claim(object)) this.#pending.push(object);
   }
 }
