@@ -54,6 +54,19 @@ export function isAllowed(allow: readonly string[] | undefined, capability: stri
   return allow === undefined || allow.some((entry) => covers(entry, capability));
 }
 
+/** The list that permits only what both do. No list permits everything. */
+export function narrowAllow(
+  outer: readonly string[] | undefined,
+  inner: readonly string[] | undefined,
+): readonly string[] | undefined {
+  if (outer === undefined || inner === undefined) return outer ?? inner;
+  const common = [
+    ...inner.filter((entry) => isAllowed(outer, entry)),
+    ...outer.filter((entry) => isAllowed(inner, entry)),
+  ];
+  return [...new Set(common)];
+}
+
 function webUrl(text: unknown): URL | undefined {
   if (typeof text !== "string" || !URL.canParse(text)) return undefined;
   const url = new URL(text);

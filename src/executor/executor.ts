@@ -55,21 +55,23 @@ export class Executor {
     const held = this.#states.peek(key);
     const { state, storedBytes } = held?.cursor === cursor ? held : this.#load(packet);
     const host = new StepHost(packet, this.#limits, this.#now);
-    const outcome = runStep(state, host);
-    if (outcome.kind === "waiting") {
+    const result = runStep(state, host);
+    const { outcome } = result;
+    if (outcome.kind === "waiting" && outcome.state !== undefined) {
       const { bytes, isBase } = outcome.state;
       const warm = { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) };
       this.#states.set(key, warm, STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes);
     } else {
       this.forget(key);
     }
-    return { intents: host.intents, outcome };
+    return result;
   }
 
   #load(packet: TaskPacket): Warm {
     const { cursor, chunks = [] } = packet;
     const program = this.#programOf(packet);
-    const state = cursor === 0 ? LuaState.start(program, String(packet.seed)) : LuaState.restore(program, chunks);
+    const state =
+      cursor === 0 ? LuaState.start(program, String(packet.seed), chunks[0]) : LuaState.restore(program, chunks);
     return { state, cursor, storedBytes: chunks.reduce((sum, chunk) => sum + chunk.length, 0) };
   }
 

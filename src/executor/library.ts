@@ -1,16 +1,22 @@
 import { createLibrary, importModule, LuaProgram, natives, type ProgramIr } from "../lua/index.ts";
 import type { WaitKind } from "./packet.ts";
+import { children } from "./primitives/children.ts";
 import { effects } from "./primitives/effects.ts";
+import { facets } from "./primitives/facets.ts";
 import { lifecycle } from "./primitives/lifecycle.ts";
 import type { Resumer } from "./primitives/primitive.ts";
+import { starting } from "./primitives/starting.ts";
 import { time } from "./primitives/time.ts";
 
-const GROUPS = [lifecycle, time, effects];
+const GROUPS = [lifecycle, time, effects, facets, children, starting];
 
-export const RESUMERS: { [Kind in WaitKind]: Resumer<Kind> } = {
+export const RESUMERS: { [Kind in Exclude<WaitKind, "ending">]: Resumer<Kind> } = {
   ...lifecycle.resumers,
   ...time.resumers,
   ...effects.resumers,
+  ...facets.resumers,
+  ...children.resumers,
+  ...starting.resumers,
 };
 
 const library = createLibrary([

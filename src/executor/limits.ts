@@ -7,6 +7,7 @@ export interface StepLimits {
   valueBytes: number;
   logBytesPerStep: number;
   effectsPerStep: number;
+  childrenPerStep: number;
   /** Memory for continuations kept ready between steps, as estimated from their stored size. 0 keeps none. */
   warmBytes: number;
 }

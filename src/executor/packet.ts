@@ -2,6 +2,9 @@
 // Values travel encoded, as they are stored: a warm step and a restored one are then given exactly the same input.
 
 import type { Value } from "../values/value.ts";
+import type { ChildIntent, ChildWaits, Ending, FailedChild } from "./child-packet.ts";
+
+export type { Ending };
 
 export interface EffectRequest {
   name: string;
@@ -19,8 +22,8 @@ export interface Receipt {
 }
 
 /** The intents that end a step, by kind: what each asks for, and what it is answered with. */
-export interface Waits {
-  start: { request: { value: Uint8Array | null }; answer: { args: Uint8Array | null } };
+export interface Waits extends ChildWaits {
+  start: { request: { value: Uint8Array | null }; answer: { args: Uint8Array | null; parcel?: Uint8Array | null } };
   checkpoint: { request: { value: Uint8Array | null }; answer: null };
   sleep: { request: { until: number }; answer: null };
   effect: { request: { effects: EffectRequest[] }; answer: Receipt[] };
@@ -34,12 +37,16 @@ export type Delivery<Kind extends WaitKind = WaitKind> = {
 }[Kind];
 
 /** The intents that commit with a step and do not end it. */
-export type Intent = { kind: "log"; message: string };
+export type Intent = { kind: "log"; message: string } | ChildIntent;
 
 export interface TaskPacket {
   /** The continuation's key. */
   readonly key: number;
   readonly id: string;
+  /** The id of the continuation that the host spawned, and from which this one descends: perhaps its own. */
+  readonly family: string;
+  /** Whether it began as a function of another continuation. */
+  readonly isForked: boolean;
   readonly cursor: number;
   readonly seed: number;
   readonly program: number;
@@ -50,6 +57,8 @@ export interface TaskPacket {
   readonly chunks: Uint8Array[] | undefined;
   readonly delivery: Delivery;
   readonly isCancelling: boolean;
+  /** A failure that must be raised in its facet. */
+  readonly failedChild: FailedChild | undefined;
 }
 
 export interface Failure {
@@ -65,15 +74,12 @@ export interface Failure {
 }
 
 export type Outcome =
-  { kind: "waiting"; wait: Wait; state: { bytes: Uint8Array; isBase: boolean }; isCleanup: boolean } | Ending;
-
-/** `value` holds the result if done, the failure if failed, and `{ result }` or `{ error }` or nothing if cancelled. */
-export interface Ending {
-  kind: "done" | "failed" | "cancelled";
-  value: Uint8Array | null;
-}
+  | { kind: "waiting"; wait: Wait; state: { bytes: Uint8Array; isBase: boolean } | undefined; isCleanup: boolean }
+  | Ending;
 
 export interface StepResult {
   readonly intents: readonly Intent[];
   readonly outcome: Outcome;
+  /** False if the program was interrupted before it was told the answer to its wait. */
+  readonly wasDelivered: boolean;
 }

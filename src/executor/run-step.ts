@@ -4,6 +4,7 @@ import {
   type LuaState,
   type LuaTable,
   type LuaValue,
+  packValues,
   toLua,
 } from "../lua/index.ts";
 import type { RunOptions } from "../lua/state/lua-state.ts";
@@ -11,47 +12,73 @@ import { byteStringToText } from "../lua/syntax/byte-text.ts";
 import { decodeValue } from "../values/encoding.ts";
 import { describeLuaFailure, endingOf } from "./failure.ts";
 import { RESUMERS } from "./library.ts";
-import type { Ending, Failure, Outcome, Wait, WaitKind } from "./packet.ts";
+import type { Ending, Failure, Outcome, StepResult, Wait, WaitKind } from "./packet.ts";
+import { errorOfChild } from "./primitives/children.ts";
+import { isFrameOfFacet } from "./primitives/facets.ts";
 import { exportValue, type Resumer } from "./primitives/primitive.ts";
 import type { StepHost } from "./step-host.ts";
 
 /** Advances a state to its next wait, or to its end. */
-export function runStep(state: LuaState, host: StepHost): Outcome {
-  const { delivery, isCancelling } = host.packet;
-  const resumer = RESUMERS[delivery.kind] as Resumer<WaitKind>;
+export function runStep(state: LuaState, host: StepHost): StepResult {
+  const { delivery, isCancelling, isForked } = host.packet;
+  const { intents } = host;
+  const resumer = RESUMERS[delivery.kind as keyof typeof RESUMERS] as Resumer<WaitKind>;
   const { fuel, memoryBytes } = host.limits;
   const options: RunOptions = { fuel, memoryBytes, host, input: () => resumer.resume(delivery.answer) };
 
-  // A cancel unwinds the program at a wait, but never at one that is part of a cleanup.
-  const mustUnwind = (): boolean => isCancelling && !isInCleanup(state);
-  let outcome: LuaOutcome | undefined;
-  if (!mustUnwind() || resumer.survivesCancel?.(delivery.answer)) outcome = state.run(options);
-  if (outcome === undefined || (outcome.kind === "waiting" && mustUnwind())) outcome = state.close(options);
+  // A cancel or a child's failure unwinds the program at a wait, but never at one that is part of a cleanup.
+  const mustUnwind = (): boolean => (isCancelling || host.packet.failedChild !== undefined) && !isInCleanup(state);
+  const wasDelivered = !mustUnwind() || resumer.survivesCancel?.(delivery.answer) === true;
+  const first = wasDelivered ? state.run(options) : undefined;
+  const last = first === undefined || (first.kind === "waiting" && mustUnwind()) ? unwind(state, host, options) : first;
 
-  if (outcome.kind === "waiting") {
-    return { kind: "waiting", wait: outcome.request as Wait, state: state.save(), isCleanup: isInCleanup(state) };
+  let outcome: Outcome;
+  if (last.kind === "waiting") {
+    outcome = { kind: "waiting", wait: last.request as Wait, state: state.save(), isCleanup: isInCleanup(state) };
+  } else {
+    outcome = state.within(options, () => endOf(last, isForked));
+    // A cleanup that fails needs a person's attention, so it alone turns a cancel into a failure.
+    if (isCancelling && !state.isClosing && outcome.kind !== "cancelled") outcome = asCancelled(outcome);
   }
-  const last = outcome;
-  const ending = state.within(options, () => endOf(last));
-  // A cleanup that fails needs a person's attention, so it alone turns a cancel into a failure.
-  if (!isCancelling || state.isClosing || ending.value === null) return ending;
-  return endingOf("cancelled", { [ending.kind === "done" ? "result" : "error"]: decodeValue(ending.value) });
+  return { intents, outcome, wasDelivered };
+}
+
+function unwind(state: LuaState, host: StepHost, options: RunOptions): LuaOutcome {
+  const { failedChild } = host.packet;
+  if (failedChild === undefined) return state.close(options);
+  const { facet, child } = failedChild;
+  host.intents.push({ kind: "joined", id: child.id });
+  return state.raiseAt(
+    (frame) => isFrameOfFacet(frame, facet),
+    () => errorOfChild(child),
+    options,
+  );
 }
 
 function isInCleanup(state: LuaState): boolean {
   return state.isClosing || state.isInCloseHandler;
 }
 
-function endOf(outcome: LuaOutcome): Ending {
-  if (outcome.kind === "failed") return endingOf("failed", describeLuaFailure(outcome));
-  if (outcome.kind !== "returned") return { kind: "cancelled", value: null };
+function asCancelled({ kind, value }: Ending): Ending {
+  return endingOf("cancelled", { [kind === "done" ? "result" : "error"]: value === null ? null : decodeValue(value) });
+}
+
+/** A forked child may return any Lua value to its parent. The host is shown it only if it is plain data. */
+function endOf(outcome: LuaOutcome, isForked: boolean): Ending {
+  if (outcome.kind !== "returned" && outcome.kind !== "failed") return { kind: "cancelled", value: null };
+  const isDone = outcome.kind === "returned";
+  let parcel: Uint8Array | undefined;
   try {
-    return { kind: "done", value: exportValue(resultOf(outcome.values), "result") };
+    if (isForked && (isDone || outcome.limit === undefined))
+      parcel = packValues(isDone ? outcome.values : [outcome.error]);
+    if (isDone) return { kind: "done", value: exportValue(resultOf(outcome.values), "result"), parcel };
   } catch (thrown) {
     if (!(thrown instanceof LuaError)) throw thrown;
+    if (parcel !== undefined) return { kind: "done", value: null, parcel };
     const failure: Failure = { code: "INVALID_RESULT", message: byteStringToText(String(thrown.value)) };
     return endingOf("failed", failure);
   }
+  return { ...endingOf("failed", describeLuaFailure(outcome)), parcel };
 }
 
 /** Several values become a list, so that none is lost. */

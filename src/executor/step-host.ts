@@ -12,6 +12,8 @@ export class StepHost implements Host {
   readonly limits: StepLimits;
   readonly now: () => number;
   readonly intents: Intent[] = [];
+  /** The children that this step has started, and the bytes that they were given. */
+  readonly started = { count: 0, bytes: 0 };
   #logBytes = 0;
 
   constructor(packet: TaskPacket, limits: StepLimits, now: () => number) {

@@ -35,28 +35,47 @@ export class ContinuationHandle implements Handle {
     return this.#session.read(() => readEntries(this.#session.body.store, this.#key, limitOf(options)));
   }
 
-  async logs(options: { after?: number; limit?: number; last?: number } = {}): Promise<LogEntry[]> {
-    requireKnown(options, ["after", "limit", "last"], "logs");
+  async logs(options: { after?: number; limit?: number; last?: number; family?: boolean } = {}): Promise<LogEntry[]> {
+    requireKnown(options, ["after", "limit", "last", "family"], "logs");
     const { store } = this.#session.body;
     const { after = 0, last } = options;
     return this.#session.read(() => {
-      const skipped = last === undefined ? 0 : sequenceBeforeLast(store, this.#key, readCount(last, "last", 1));
-      return readLogs(store, this.#key, Math.max(readCount(after, "after", 0), skipped), limitOf(options));
+      const skipped =
+        last === undefined ? 0 : sequenceBeforeLast(store, this.#key, readCount(last, "last", 1), familyOf(options));
+      return readLogs(
+        store,
+        this.#key,
+        Math.max(readCount(after, "after", 0), skipped),
+        limitOf(options),
+        familyOf(options),
+      );
     });
   }
 
-  watch(options: { after?: number; signal?: AbortSignal } = {}): AsyncIterableIterator<WatchEvent> {
-    requireKnown(options, ["after", "signal"], "watch");
-    return watch(this.#session, this.#key, readCount(options.after ?? 0, "after", 0), options.signal);
+  watch(options: { after?: number; signal?: AbortSignal; family?: boolean } = {}): AsyncIterableIterator<WatchEvent> {
+    requireKnown(options, ["after", "signal", "family"], "watch");
+    return watch(
+      this.#session,
+      this.#key,
+      readCount(options.after ?? 0, "after", 0),
+      familyOf(options),
+      options.signal,
+    );
   }
 
   async cancel(options: { force?: boolean } = {}): Promise<boolean> {
     requireKnown(options, ["force"], "cancel");
     const isForced = readChoice(options.force ?? false, [true, false], "force");
-    return this.#session.change((transaction) => cancel(transaction, this.#key, "requested", isForced));
+    return this.#session.change((transaction) =>
+      cancel(transaction, this.#session.body, this.#key, "requested", isForced),
+    );
   }
 }
 
 function limitOf({ limit }: { limit?: number }): number {
   return limit === undefined ? NO_LIMIT : readCount(limit, "limit", 1);
+}
+
+function familyOf({ family = false }: { family?: boolean }): boolean {
+  return readChoice(family, [true, false], "family");
 }

@@ -22,6 +22,19 @@ const selectEffects = sql<[checkpoint: number], EffectRow>(`
     r.is_success AS isSuccess, coalesce(r.value, e.last_error) AS answer
   FROM effects e LEFT JOIN receipts r ON r.effect = e.key WHERE e.checkpoint = ? ORDER BY e.position`);
 
+type Cursor = { id: string; seed: number; cursor: number };
+
+const selectCause = sql<[key: number], Cursor>(`
+  SELECT s.id, s.seed, k.cursor
+  FROM continuations c CROSS JOIN checkpoints k ON k.key = c.cause CROSS JOIN continuations s ON s.key = k.continuation
+  WHERE c.key = ?`);
+
+/** The last cursors of those that the step before had waited for, and that ended before this one. */
+const selectJoined = sql<[checkpoint: number], Cursor>(`
+  SELECT c.id, c.seed, c.cursor
+  FROM checkpoints k CROSS JOIN joins j ON j.checkpoint = k.parent CROSS JOIN continuations c ON c.key = j.target
+  WHERE k.key = ? AND c.head < k.key AND instr(' done failed cancelled ', c.status) ORDER BY j.position`);
+
 export function decodeIfAny(bytes: Uint8Array | null): Value | undefined {
   return bytes === null ? undefined : decodeValue(bytes);
 }
@@ -32,17 +45,24 @@ export function readEffects(reader: Reader, checkpoint: number): EffectSummary[]
 
 export function readEntries(reader: Reader, key: number, limit: number): HistoryEntry[] {
   const { id, seed, head } = readContinuation(reader, key);
-  const idAt = (cursor: number): string => stableId(id, seed, cursor);
+  const parentsOf = (checkpoint: number, cursor: number): Cursor[] =>
+    cursor === 0
+      ? reader.use(selectCause).all(key)
+      : [{ id, seed, cursor: cursor - 1 }, ...reader.use(selectJoined).all(checkpoint)];
   return readHistory(reader, head, limit).map(({ key: checkpoint, cursor, kind, at, value, stateBytes }) => ({
     cursor,
-    id: idAt(cursor),
-    parents: cursor === 0 ? [] : [idAt(cursor - 1)],
+    id: cursorId({ id, seed, cursor }),
+    parents: parentsOf(checkpoint, cursor).map(cursorId),
     at,
     kind,
-    value: decodeIfAny(value),
+    value: kind === "ending" ? undefined : decodeIfAny(value),
     stateBytes,
     effects: readEffects(reader, checkpoint),
   }));
+}
+
+function cursorId({ id, seed, cursor }: Cursor): string {
+  return stableId(id, seed, cursor);
 }
 
 function summarise({ payload, status, dueAt, isSuccess, answer, ...plain }: EffectRow): EffectSummary {

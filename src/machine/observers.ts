@@ -7,6 +7,9 @@ export interface Observer {
   fail(error: unknown): void;
 }
 
+/** No continuation has this key. Under it stand those who are told of every change. */
+export const ANY_CONTINUATION = 0;
+
 class Registry {
   readonly byKey = new Map<number, Set<Observer>>();
 
@@ -47,6 +50,7 @@ export class Observers {
 
   noteCommit(transaction: Transaction): void {
     this.ofChanges.notify(transaction.touched);
+    if (transaction.touched.length > 0) this.ofChanges.notify([ANY_CONTINUATION]);
     this.ofEndings.notify(transaction.ended);
   }
 

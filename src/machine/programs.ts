@@ -1,6 +1,7 @@
-import { isEffectName, overlaps, parseCapability } from "../executor/capabilities.ts";
+import { isEffectName, parseCapability } from "../executor/capabilities.ts";
+import { BUILT_IN_MODULES } from "../executor/primitives/during.ts";
 import { COMPILER_VERSION, compile, type ModuleSource, PROFILE, type ProgramIr } from "../lua/index.ts";
-import type { NewProgram } from "../store/programs.ts";
+import { type NewProgram, needsWithin } from "../store/programs.ts";
 import { hashValue, stableId } from "../values/stable-id.ts";
 import { getField } from "../values/value.ts";
 import type { CheckedProgram, CompileOptions, InstallOptions } from "./types.ts";
@@ -21,7 +22,7 @@ export function prepareProgram(given: string | Uint8Array, options: InstallOptio
   const chunkName = readName(options.chunkName ?? name, "chunkName");
   const allow = options.allow === undefined ? undefined : readCapabilities(options.allow, "allow");
   const source = bytesOf(given, "the source");
-  const ir = compile(source, { chunkName, modules: moduleFinder(options.modules ?? {}) });
+  const ir = compile(source, { chunkName, builtIn: BUILT_IN_MODULES, modules: moduleFinder(options.modules ?? {}) });
   const hash = hashValue([
     PROFILE,
     COMPILER_VERSION,
@@ -33,8 +34,7 @@ export function prepareProgram(given: string | Uint8Array, options: InstallOptio
     hash,
     profile: PROFILE,
     compilerVersion: COMPILER_VERSION,
-    // What it may never use it does not wait for: asking for that is an error that it can catch.
-    needs: needsOf(ir).filter((need) => allow?.some((entry) => overlaps(entry, need)) ?? true),
+    needs: needsWithin(needsOf(ir), allow),
     allow,
     source,
     ir: JSON.stringify(ir),

@@ -10,7 +10,8 @@ const DEFAULT_PAGE = 100;
 type PageParameters = [from: number, statuses: string, program: string | null, limit: number];
 
 const SUMMARY = `
-  SELECT id, program, program_hash AS programHash, status, cursor, created_at AS createdAt, updated_at AS updatedAt
+  SELECT id, program, program_hash AS programHash, status, cursor, created_at AS createdAt, updated_at AS updatedAt,
+    parent
   FROM cursor_machine_state`;
 const MATCHES = "instr(?, ' ' || status || ' ') AND program = coalesce(?, program)";
 

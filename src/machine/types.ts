@@ -24,7 +24,7 @@ export interface MachineOptions {
    * "inspect" never runs a step or an effect, and refuses a missing file with DATABASE_NOT_FOUND.
    */
   mode?: "run" | "manual" | "inspect";
-  /** Runs only the continuation with this id, which need not exist yet. */
+  /** Runs only the continuation with this id, which need not exist yet, and those that descend from it. */
   only?: string;
   /** How many executors run steps. There is one, on the calling thread. */
   workers?: 1;
@@ -79,6 +79,8 @@ export interface Summary {
   cursor: number;
   createdAt: number;
   updatedAt: number;
+  /** The id of the continuation that started it, or null if the host did. */
+  parent: string | null;
 }
 
 export interface ListFilter {
@@ -155,12 +157,14 @@ export interface Handle {
   /** Oldest first. `limit` keeps the latest entries. */
   history(options?: { limit?: number }): Promise<HistoryEntry[]>;
   /** Oldest first: the first `limit` lines past `after`, or the `last` so many. */
-  logs(options?: { after?: number; limit?: number; last?: number }): Promise<LogEntry[]>;
+  logs(options?: { after?: number; limit?: number; last?: number; family?: boolean }): Promise<LogEntry[]>;
   /**
    * Every log line past `after` and the present status, then both as they commit in any process.
    * A slow reader may skip a status but never a line. It ends after the final status, or on `signal`.
+   * `family`, here and for `logs`, is for a continuation that the host spawned: it adds the lines of its descendants,
+   * and to a status, the grants that they lack.
    */
-  watch(options?: { after?: number; signal?: AbortSignal }): AsyncIterableIterator<WatchEvent>;
+  watch(options?: { after?: number; signal?: AbortSignal; family?: boolean }): AsyncIterableIterator<WatchEvent>;
   /** Resolves once the request is durable; false if the continuation had ended already. */
   cancel(options?: { force?: boolean }): Promise<boolean>;
 }

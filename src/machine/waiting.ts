@@ -17,11 +17,11 @@ export function describeWait(
   const now = clock.now();
   const lacking =
     row.pending === 0
-      ? grants.unmet(programs.needsOf(row.program), row.id, now)
+      ? grants.unmet(programs.needsOf(row.program), row.family, now)
       : store
           .use(selectUnsettled)
           .all(row.head)
-          .filter(({ status, capability }) => status === "blocked" && !grants.permits(capability, row.id, now))
+          .filter(({ status, capability }) => status === "blocked" && !grants.permits(capability, row.family, now))
           .map(({ capability }) => capability);
   const capabilities = [...new Set(lacking)];
   return { waitingFor: { kind: "grant", capabilities }, blockedOn: capabilities };

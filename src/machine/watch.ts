@@ -1,5 +1,7 @@
+import { blockedOfFamily } from "../scheduler/unblock.ts";
 import { isFinal, readContinuation } from "../store/continuations.ts";
 import { readLogs } from "../store/logs.ts";
+import { ANY_CONTINUATION } from "./observers.ts";
 import type { Session } from "./session.ts";
 import { readSummary } from "./summaries.ts";
 import type { WatchEvent } from "./types.ts";
@@ -12,6 +14,7 @@ export function watch(
   session: Session,
   key: number,
   after: number,
+  withFamily: boolean,
   signal?: AbortSignal,
 ): AsyncIterableIterator<WatchEvent> {
   let isOver = false;
@@ -33,7 +36,7 @@ export function watch(
       failure = { error };
       notify();
     };
-    const unsubscribe = session.observers.ofChanges.add(key, { notify, fail });
+    const unsubscribe = session.observers.ofChanges.add(withFamily ? ANY_CONTINUATION : key, { notify, fail });
     signal?.addEventListener("abort", stop);
     try {
       let sequence = after;
@@ -46,7 +49,7 @@ export function watch(
           });
           continue;
         }
-        const { lines, status } = session.read(() => readNews(session, key, sequence));
+        const { lines, status } = session.read(() => readNews(session, key, sequence, withFamily));
         hasNews = lines.length === LINES_PER_READ;
         sequence = lines.at(-1)?.sequence ?? sequence;
         for (const line of lines) yield { type: "log", ...line };
@@ -76,10 +79,19 @@ function readNews(
   { body }: Session,
   key: number,
   after: number,
+  withFamily: boolean,
 ): { lines: ReturnType<typeof readLogs>; status: Extract<WatchEvent, { type: "status" }> } {
-  const { status, cursor } = readSummary(body.store, key);
+  const { store } = body;
+  const { id, status, cursor } = readSummary(store, key);
+  const own = describeWait(body, readContinuation(store, key));
+  const [blocked] = withFamily && own.blockedOn.length === 0 ? blockedOfFamily(store, id, 1) : [];
   return {
-    lines: readLogs(body.store, key, after, LINES_PER_READ),
-    status: { type: "status", status, cursor, ...describeWait(body, readContinuation(body.store, key)) },
+    lines: readLogs(store, key, after, LINES_PER_READ, withFamily),
+    status: {
+      type: "status",
+      status,
+      cursor,
+      ...(blocked ? describeWait(body, readContinuation(store, blocked.key)) : own),
+    },
   };
 }

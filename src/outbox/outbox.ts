@@ -13,7 +13,7 @@ import * as statements from "./statements.ts";
 /** What one worker may lease in one transaction. */
 export interface Taker {
   readonly worker: number;
-  /** The one continuation that it serves, if it is so confined. */
+  /** The one family that it serves, if it is so confined. */
   readonly onlyId: string | undefined;
   /** How many more it can start. */
   room: number;
@@ -45,7 +45,7 @@ export class Outbox {
     for (let position = 0; position < requests.length; position++) {
       const request = requests[position];
       const { name, capability, payload, timeoutMs } = request;
-      const isLeased = taker.room > 0 && taker.handles(name) && this.#grants.permits(capability, waiter.id, now);
+      const isLeased = taker.room > 0 && taker.handles(name) && this.#grants.permits(capability, waiter.family, now);
       const key = transaction.nextKey(statements.lastKey);
       const id = `${this.#idPrefix}-${(++this.#idCount).toString(36)}`;
       const inserted = transaction
@@ -70,12 +70,13 @@ export class Outbox {
       if (inserted === 0) {
         requireSameEffect(transaction, waiter.head, position, request);
       } else if (isLeased) {
-        const { key: continuation, id: continuationId, program, head: checkpoint } = waiter;
+        const { key: continuation, id: continuationId, family, program, head: checkpoint } = waiter;
         const effect = {
           key,
           id,
           continuation,
           continuationId,
+          family,
           program,
           checkpoint,
           name,
@@ -96,13 +97,7 @@ export class Outbox {
     const { agenda, now } = transaction;
     if (now < agenda.effectAt || taker.room <= 0) return;
     agenda.effectAt = Number.POSITIVE_INFINITY;
-    if (taker.onlyId !== undefined) {
-      for (const effect of transaction.use(statements.selectPendingOf).all(taker.onlyId)) {
-        if (now < effect.dueAt || taker.room === 0) agenda.noteEffect(effect.dueAt);
-        else this.#claim(transaction, taker, effect);
-      }
-      return;
-    }
+    const family = taker.onlyId ?? null;
     const queues = this.#queuesFor(transaction, taker);
     // The longest-waiting name goes first, so that a busy one cannot starve the rest.
     for (const { name, dueAt } of queues.sort((left, right) => left.dueAt - right.dueAt)) {
@@ -110,10 +105,10 @@ export class Outbox {
         agenda.noteEffect(dueAt);
         continue;
       }
-      for (const effect of transaction.use(statements.selectDue).all(name, now, taker.room)) {
+      for (const effect of transaction.use(statements.selectDue).all(name, family, now, taker.room)) {
         this.#claim(transaction, taker, effect);
       }
-      agenda.noteEffect(transaction.use(statements.selectNextDue).get(name)?.dueAt ?? Number.POSITIVE_INFINITY);
+      agenda.noteEffect(transaction.use(statements.selectNextDue).get(name, family)?.dueAt ?? Number.POSITIVE_INFINITY);
     }
   }
 
@@ -128,7 +123,7 @@ export class Outbox {
   }
 
   #claim(transaction: Transaction, taker: Taker, effect: statements.ClaimedEffect): void {
-    if (!this.#grants.permits(effect.capability, effect.continuationId, transaction.now)) {
+    if (!this.#grants.permits(effect.capability, effect.family, transaction.now)) {
       transaction.use(statements.markBlocked).run(effect.key);
       block(transaction, effect.continuation, effect.capability);
     } else if (taker.handles(effect.name) && transaction.use(statements.lease).run(taker.worker, effect.key) === 1) {

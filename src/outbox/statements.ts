@@ -11,6 +11,7 @@ export interface ClaimedEffect {
   id: string;
   continuation: number;
   continuationId: string;
+  family: string;
   program: number;
   checkpoint: number;
   name: string;
@@ -36,8 +37,8 @@ export interface OpenEffect {
 }
 
 const CLAIMED = `
-  SELECT e.key, e.id, e.continuation, c.id AS continuationId, c.program, e.checkpoint, e.name, e.capability, e.payload,
-    e.attempts, e.timeout_ms AS timeoutMs`;
+  SELECT e.key, e.id, e.continuation, c.id AS continuationId, coalesce(c.family, c.id) AS family, c.program, e.checkpoint,
+    e.name, e.capability, e.payload, e.attempts, e.timeout_ms AS timeoutMs`;
 
 const OPEN = `
   SELECT e.key, e.continuation, k.cursor, e.checkpoint, e.name, e.status, e.attempts, e.max_attempts AS maxAttempts,
@@ -78,18 +79,17 @@ export const selectAtPosition = sql<
 export const selectNextName = sql<[after: string], { name: string; dueAt: number }>(`
   SELECT name, due_at AS dueAt FROM effects WHERE due_at IS NOT NULL AND name > ? ORDER BY name, due_at LIMIT 1`);
 
-export const selectDue = sql<[name: string, now: number, limit: number], ClaimedEffect>(`${CLAIMED}
-  FROM effects e CROSS JOIN continuations c ON c.key = e.continuation
-  WHERE e.name = ? AND e.due_at <= ? ORDER BY e.due_at LIMIT ? + 0`);
+const OF_FAMILY = `FROM effects e CROSS JOIN continuations c ON c.key = e.continuation
+  WHERE e.name = ? AND coalesce(? = coalesce(c.family, c.id), 1)`;
 
-export const selectNextDue = sql<[name: string], { dueAt: number }>(`
-  SELECT due_at AS dueAt FROM effects WHERE name = ? AND due_at IS NOT NULL ORDER BY due_at LIMIT 1`);
+/** With no family, those of all. */
+export const selectDue = sql<[name: string, family: string | null, now: number, limit: number], ClaimedEffect>(
+  `${CLAIMED} ${OF_FAMILY} AND e.due_at <= ? ORDER BY e.due_at LIMIT ? + 0`,
+);
 
-export const selectPendingOf = sql<
-  [continuationId: string],
-  ClaimedEffect & { dueAt: number }
->(`${CLAIMED}, e.due_at AS dueAt
-  FROM continuations c CROSS JOIN effects e ON e.checkpoint = c.head WHERE c.id = ? AND e.status = 'pending'`);
+export const selectNextDue = sql<[name: string, family: string | null], { dueAt: number }>(
+  `SELECT e.due_at AS dueAt ${OF_FAMILY} AND e.due_at IS NOT NULL ORDER BY e.due_at LIMIT 1`,
+);
 
 export const lease = sql<[worker: number, key: number]>(`
   UPDATE effects SET status = 'leased', worker = ?, due_at = NULL, attempts = attempts + 1

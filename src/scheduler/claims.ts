@@ -17,6 +17,10 @@ const selectOldest = sql<[limit: number], Position>(
 );
 const selectById = sql<[id: string], Position>(`${RUNNABLE} WHERE c.id = ? AND c.status = 'runnable'`);
 
+const selectDescendants = sql<[family: string, limit: number], Position>(
+  `${RUNNABLE} WHERE c.family = ? AND c.status = 'runnable' ORDER BY c.ready_order LIMIT ? + 0`,
+);
+
 const leaseRunnable = sql<[worker: number, key: number]>(`
   UPDATE continuations SET status = 'leased', worker = ?, epoch = epoch + 1, ready_order = NULL
   WHERE key = ? AND status = 'runnable'`);
@@ -49,8 +53,7 @@ export class Claims {
   claimRunnable(onlyId: string | undefined): void {
     const transaction = this.#transaction;
     if (!transaction.agenda.hasRunnable || this.#room <= 0) return;
-    const rows =
-      onlyId === undefined ? transaction.use(selectOldest).all(this.#room) : transaction.use(selectById).all(onlyId);
+    const rows = onlyId === undefined ? transaction.use(selectOldest).all(this.#room) : this.#runnableOfFamily(onlyId);
     transaction.agenda.hasRunnable = rows.length === this.#room;
     for (const row of rows) {
       const need = this.#unmetNeed(row);
@@ -70,19 +73,27 @@ export class Claims {
     return true;
   }
 
+  #runnableOfFamily(id: string): Position[] {
+    const root = this.#transaction.use(selectById).all(id);
+    return root.concat(this.#transaction.use(selectDescendants).all(id, this.#room - root.length));
+  }
+
   /** Cleanup may run without the program's needs, since each of its effects is checked anyway. */
-  #unmetNeed({ program, id, cancelReason }: Position): string | undefined {
-    if (cancelReason !== null) return undefined;
+  #unmetNeed({ program, family, kind, cancelReason }: Position): string | undefined {
+    if (cancelReason !== null || kind === "ending") return undefined;
     const { programs, grants } = this.#body;
-    return programs.needsOf(program).find((need) => !grants.meets(need, id, this.#transaction.now));
+    return programs.needsOf(program).find((need) => !grants.meets(need, family, this.#transaction.now));
   }
 
   #accept(
-    { key, id, program, seed, cursor, head, kind, epoch, cancelReason }: Position,
+    { key, id, family, program, seed, cursor, head, kind, epoch, cancelReason }: Position,
     delivery: Delivery | undefined,
   ): void {
     this.#room--;
-    const task = { claim: { key, id, program, seed, cursor, head, kind, epoch: epoch + 1, cancelReason }, delivery };
+    const task = {
+      claim: { key, id, family, program, seed, cursor, head, kind, epoch: epoch + 1, cancelReason },
+      delivery,
+    };
     this.#transaction.afterCommit(() => this.#take(task));
   }
 }

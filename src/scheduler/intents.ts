@@ -2,14 +2,26 @@ import type { Intent } from "../executor/packet.ts";
 import type { Position } from "../store/continuations.ts";
 import { appendLog } from "../store/logs.ts";
 import type { Transaction } from "../store/transaction.ts";
+import type { Body } from "./body.ts";
+import { cancelByHandle, fork, noteJoined } from "./family.ts";
+import { release } from "./release.ts";
 
-type Apply<Kind> = (transaction: Transaction, author: Position, intent: Extract<Intent, { kind: Kind }>) => void;
+type Apply<Kind> = (
+  transaction: Transaction,
+  author: Position,
+  intent: Extract<Intent, { kind: Kind }>,
+  body: Body,
+) => void;
 
 const APPLY: { [Kind in Intent["kind"]]: Apply<Kind> } = {
   log: (transaction, author, intent) => appendLog(transaction, author, "print", intent.message),
+  fork: (transaction, author, intent, body) => fork(transaction, body, author, intent),
+  cancel: (transaction, author, intent, body) => cancelByHandle(transaction, body, author, intent.id),
+  joined: (transaction, author, intent, body) => noteJoined(transaction, body, author, intent.id),
+  release: (transaction, author, intent, body) => release(transaction, body, author.key, intent.facets),
 };
 
 /** In the order that the program made them, and before its wait is registered, so that it sees its own writes. */
-export function applyIntents(transaction: Transaction, author: Position, intents: readonly Intent[]): void {
-  for (const intent of intents) APPLY[intent.kind](transaction, author, intent);
+export function applyIntents(transaction: Transaction, body: Body, author: Position, intents: readonly Intent[]): void {
+  for (const intent of intents) (APPLY[intent.kind] as Apply<Intent["kind"]>)(transaction, author, intent, body);
 }

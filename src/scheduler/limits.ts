@@ -14,6 +14,7 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   valueBytes: 32 * MEBIBYTE,
   logBytesPerStep: 16 * MEBIBYTE,
   effectsPerStep: 100_000,
+  childrenPerStep: 1_000_000,
   warmBytes: 64 * MEBIBYTE,
   effectsInFlight: 10_000,
 };

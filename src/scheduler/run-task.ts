@@ -2,31 +2,39 @@ import type { Executor } from "../executor/executor.ts";
 import { faultEnding } from "../executor/failure.ts";
 import type { Delivery, StepResult, TaskPacket } from "../executor/packet.ts";
 import { readStateChunks } from "../store/checkpoints.ts";
+import { readChild } from "../store/children.ts";
 import { isStorageFault } from "../store/storage-error.ts";
 import type { Body } from "./body.ts";
 import type { Task } from "./claims.ts";
+import { findFailedChild } from "./family.ts";
+import { CHILD_WAITS } from "./waits/children.ts";
 import { waitHandler } from "./waits/index.ts";
 
 /** Throws only if the database as a whole is at fault. A continuation that is damaged fails alone. */
 export function runTask(body: Body, executor: Executor, task: Task): StepResult {
   try {
-    return executor.run(packetOf(body, executor, task));
+    if (task.claim.kind !== "ending") return executor.run(packetOf(body, executor, task));
+    executor.forget(task.claim.key);
+    return { intents: [], outcome: CHILD_WAITS.ending.answer(body.store, task.claim), wasDelivered: true };
   } catch (thrown) {
     if (isStorageFault(thrown)) throw thrown;
     executor.forget(task.claim.key);
-    return { intents: [], outcome: faultEnding(thrown) };
+    return { intents: [], outcome: faultEnding(thrown), wasDelivered: false };
   }
 }
 
 /** History and programs never change, so this needs no transaction and holds up no other writer. */
 function packetOf({ store, programs }: Body, executor: Executor, { claim, delivery }: Task): TaskPacket {
-  const { key, id, cursor, seed, program, kind } = claim;
+  const { key, id, family, cursor, seed, program, kind, cancelReason } = claim;
+  const isForked = family !== id && typeof readChild(store, key)?.fork === "number";
   const isWarm = executor.holdsState(key, cursor);
-  const needsRestore = !isWarm && cursor > 0;
+  const needsRestore = !isWarm && (cursor > 0 || isForked);
   if (needsRestore) store.counters.add("restores", 1);
   return {
     key,
     id,
+    family,
+    isForked,
     cursor,
     seed,
     program,
@@ -34,6 +42,7 @@ function packetOf({ store, programs }: Body, executor: Executor, { claim, delive
     ir: isWarm || executor.holdsProgram(program) ? undefined : programs.readIr(program),
     chunks: needsRestore ? readStateChunks(store, claim.head) : undefined,
     delivery: delivery ?? ({ kind, answer: waitHandler(kind).answer(store, claim) } as Delivery),
-    isCancelling: claim.cancelReason !== null,
+    isCancelling: cancelReason !== null && cancelReason !== "child",
+    failedChild: cancelReason === "child" ? findFailedChild(store, key, ["fatal"]) : undefined,
   };
 }

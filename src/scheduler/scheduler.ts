@@ -20,7 +20,7 @@ import type { Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
 import { Claims, type Task } from "./claims.ts";
 import { Commands } from "./commands.ts";
-import { commitStep, end } from "./commit.ts";
+import { commitStep } from "./commit.ts";
 import { runTask } from "./run-task.ts";
 import { settle } from "./settle.ts";
 import { fireTimers } from "./timers.ts";
@@ -71,7 +71,7 @@ export class Scheduler {
       now: clock.now,
       isGranted: (effect, capability) =>
         isAllowed(programs.get(effect.program).allow, capability) &&
-        grants.permits(capability, effect.continuationId, clock.now()),
+        grants.permits(capability, effect.family, clock.now()),
       onSettled: (settlement) => {
         this.#settlements.push(settlement);
         options.onSettled();
@@ -173,7 +173,7 @@ export class Scheduler {
   #takeIn(transaction: Transaction, worker: number): void {
     const onlyId = this.worker?.onlyId;
     this.commands.apply(transaction);
-    fireTimers(transaction);
+    fireTimers(transaction, this.#body);
     const startedAt = performance.now();
     const room = this.#options.batchSize - this.#tasks.length - this.#steps.length;
     const claims = new Claims(transaction, this.#body, worker, room, (task) => this.#tasks.push(task));
@@ -219,7 +219,8 @@ export class Scheduler {
       },
       ({ claim }, thrown) => {
         this.#executor.forget(claim.key);
-        if (end(transaction, claim, faultEnding(thrown)) !== undefined) committed++;
+        const step = { intents: [], outcome: faultEnding(thrown), wasDelivered: false };
+        if (commitStep(transaction, this.#body, taker, claim, step)) committed++;
       },
     );
     transaction.afterCommit(() => {

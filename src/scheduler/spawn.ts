@@ -1,5 +1,6 @@
 import { appendCheckpoint, nextCheckpointKey, readCheckpointValue } from "../store/checkpoints.ts";
-import { findContinuationKey, readContinuation } from "../store/continuations.ts";
+import { findContinuationKey, type Position, readContinuation } from "../store/continuations.ts";
+import type { SqlValue } from "../store/driver.ts";
 import { sql } from "../store/sql.ts";
 import type { LastKey, Transaction } from "../store/transaction.ts";
 import { encodeValue, equalBytes } from "../values/encoding.ts";
@@ -12,32 +13,31 @@ export interface SpawnRequest {
   args: Uint8Array | null;
   startAt: number | null;
   deadlineAt: number | null;
+  /** The step that starts it, if the host does not. */
+  cause?: Position;
+  /** Whether it is to wait until it is woken. */
+  isHeld?: boolean;
 }
 
 const lastKey: LastKey = sql("SELECT max(key) AS key FROM continuations");
 
-const insert = sql<
-  [number, string, number, number, string, number, number, number | null, number | null, number | null, number, number]
->(`
-  INSERT INTO continuations (key, id, program, seed, status, head, origin, ready_order, wake_at, deadline_at, created_at, updated_at)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`);
+const insert = sql<SqlValue[]>(`
+  INSERT INTO continuations (key, id, program, seed, family, cause, status, head, origin, ready_order, wake_at, deadline_at,
+    pending, created_at, updated_at)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`);
 
 /** Returns the key of the new continuation, or of the one that the same request made before. */
 export function spawn(transaction: Transaction, body: Body, request: SpawnRequest): number {
   const { now, agenda } = transaction;
-  const { id, program, deadlineAt } = request;
+  const { id, program, deadlineAt, cause, isHeld } = request;
   const key = transaction.nextKey(lastKey);
   const head = nextCheckpointKey(transaction);
   const wakeAt = request.startAt !== null && request.startAt > now ? request.startAt : null;
-  const [status, readyOrder] = wakeAt === null ? ["runnable", transaction.readyOrder] : ["sleeping", null];
-  const seed = body.host.random();
-  if (
-    transaction
-      .use(insert)
-      .run(key, id, program, seed, status, head, head, readyOrder, wakeAt, deadlineAt, now, now) === 0
-  ) {
-    return requireSameSpawn(transaction, body, request);
-  }
+  const status = isHeld ? "awaiting" : wakeAt === null ? "runnable" : "sleeping";
+  const readyOrder = status === "runnable" ? transaction.readyOrder : null;
+  const identity = [key, id, program, body.host.random(), cause?.family ?? null, cause?.head ?? null];
+  const standing = [status, head, head, readyOrder, wakeAt, deadlineAt, isHeld ? 1 : 0, now, now];
+  if (transaction.use(insert).run(...identity, ...standing) === 0) return requireSameSpawn(transaction, body, request);
   const value = request.args;
   appendCheckpoint(transaction, {
     key: head,
@@ -49,7 +49,7 @@ export function spawn(transaction: Transaction, body: Body, request: SpawnReques
     isCleanup: false,
     value,
   });
-  agenda.hasRunnable ||= wakeAt === null;
+  agenda.hasRunnable ||= readyOrder !== null;
   agenda.noteTimer(wakeAt);
   agenda.noteTimer(deadlineAt);
   return key;

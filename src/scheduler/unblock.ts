@@ -1,16 +1,19 @@
 import { unblock as unblockEffects } from "../outbox/statements.ts";
 import type { Grants } from "../store/grants.ts";
 import { sql } from "../store/sql.ts";
-import type { Transaction } from "../store/transaction.ts";
+import type { Reader, Transaction } from "../store/transaction.ts";
 
-type Blocked = { key: number; id: string; head: number; pending: number; capability: string };
+type Blocked = { key: number; family: string; head: number; pending: number; capability: string };
 
-const BLOCKED = "SELECT key, id, head, pending, blocked_on AS capability FROM continuations";
+const BLOCKED =
+  "SELECT key, coalesce(family, id) AS family, head, pending, blocked_on AS capability FROM continuations";
 const selectNextCapability = sql<[after: string], { capability: string }>(
   "SELECT blocked_on AS capability FROM continuations WHERE blocked_on > ? ORDER BY blocked_on LIMIT 1",
 );
 const selectBlockedOn = sql<[capability: string], Blocked>(`${BLOCKED} WHERE blocked_on = ?`);
-const selectBlockedById = sql<[id: string], Blocked>(`${BLOCKED} WHERE id = ? AND status = 'blocked'`);
+const selectOfFamily = sql<[id: string, same: string, limit: number], Blocked>(
+  `${BLOCKED} WHERE id = ? AND status = 'blocked' UNION ALL ${BLOCKED} WHERE family = ? AND status = 'blocked' LIMIT ? + 0`,
+);
 
 const release = sql<[status: string, readyOrder: number | null, key: number]>(
   "UPDATE continuations SET status = ?, ready_order = ?, blocked_on = NULL WHERE key = ? AND status = 'blocked'",
@@ -23,9 +26,9 @@ const release = sql<[status: string, readyOrder: number | null, key: number]>(
 export function unblockGranted(transaction: Transaction, grants: Grants, onlyId: string | undefined): void {
   const { now, agenda } = transaction;
   const candidates =
-    onlyId === undefined ? blockedOnGranted(transaction, grants) : transaction.use(selectBlockedById).all(onlyId);
-  for (const { key, id, head, pending, capability } of candidates) {
-    if (!grants.meets(capability, id, now)) continue;
+    onlyId === undefined ? blockedOnGranted(transaction, grants) : blockedOfFamily(transaction, onlyId, -1);
+  for (const { key, family, head, pending, capability } of candidates) {
+    if (!grants.meets(capability, family, now)) continue;
     if (pending === 0) {
       transaction.use(release).run("runnable", transaction.readyOrder, key);
       agenda.hasRunnable = true;
@@ -45,4 +48,9 @@ function* blockedOnGranted(transaction: Transaction, grants: Grants): Generator<
     if (grants.meets(row.capability, undefined, transaction.now))
       yield* transaction.use(selectBlockedOn).all(row.capability);
   }
+}
+
+/** Those that are blocked among a continuation and its descendants; all if `limit` is negative. */
+export function blockedOfFamily(reader: Reader, id: string, limit: number): Blocked[] {
+  return reader.use(selectOfFamily).all(id, id, limit);
 }

@@ -37,13 +37,18 @@ const insert = sql<
 
 const selectValue = sql<[key: number], { value: Uint8Array | null }>("SELECT value FROM checkpoints WHERE key = ?");
 
-const selectStates = sql<[head: number], { state: Uint8Array }>(`
-  WITH RECURSIVE chain (key, parent, is_base, state) AS (
-    SELECT key, parent, is_base, state FROM checkpoints WHERE key = ?
+/** A forked child's first base is the state that it shares with its siblings. */
+const selectStates = sql<[head: number], { state: Uint8Array | null }>(`
+  WITH RECURSIVE chain (key, continuation, parent, is_base, state) AS (
+    SELECT key, continuation, parent, is_base, state FROM checkpoints WHERE key = ?
     UNION ALL
-    SELECT k.key, k.parent, k.is_base, k.state FROM chain JOIN checkpoints k ON k.key = chain.parent
+    SELECT k.key, k.continuation, k.parent, k.is_base, k.state FROM chain JOIN checkpoints k ON k.key = chain.parent
     WHERE NOT chain.is_base AND k.key < chain.key)
-  SELECT state FROM chain WHERE state IS NOT NULL ORDER BY key`);
+  SELECT iif(parent IS NULL,
+    (SELECT f.state FROM children h CROSS JOIN forks f ON f.key = h.fork WHERE h.child = continuation), state) AS state
+  FROM chain ORDER BY key`);
+
+const updateValue = sql<[value: Uint8Array, key: number]>("UPDATE checkpoints SET value = ? WHERE key = ?");
 
 const selectHistory = sql<[head: number, limit: number], HistoryRow>(`
   WITH RECURSIVE chain (key, parent) AS (
@@ -81,12 +86,17 @@ export function readCheckpointValue(reader: Reader, key: number): Uint8Array | n
   return row.value;
 }
 
+/** For the transaction that appended it, and no later. */
+export function setCheckpointValue(transaction: Transaction, key: number, value: Uint8Array): void {
+  transaction.use(updateValue).run(value, key);
+}
+
 /** The latest base at or before `head`, then its deltas. */
 export function readStateChunks(reader: Reader, head: number): Uint8Array[] {
   return reader
     .use(selectStates)
     .all(head)
-    .map((row) => row.state);
+    .flatMap((row) => (row.state === null ? [] : [row.state]));
 }
 
 /** The last `limit` checkpoints up to `head`, oldest first; all of them if `limit` is negative. */

@@ -6,12 +6,15 @@ import type { Reader, Transaction } from "./transaction.ts";
 
 export type FinalStatus = "done" | "failed" | "cancelled";
 export type StoredStatus = "runnable" | "blocked" | "leased" | "sleeping" | "awaiting" | FinalStatus;
-export type CancelReason = "requested" | "deadline";
+/** "child" unwinds only as far as the facet whose child has failed, and is then withdrawn. */
+export type CancelReason = "requested" | "deadline" | "child";
 
 /** A continuation at one cursor and one epoch: what a guarded transition expects to find. */
 export interface Position {
   key: number;
   id: string;
+  /** The id of the continuation that the host spawned, and from which this one descends: perhaps its own. */
+  family: string;
   program: number;
   seed: number;
   cursor: number;
@@ -35,7 +38,7 @@ export interface ContinuationRow extends Position {
 
 /** Of a continuation `c` joined to its head checkpoint `k`. */
 export const POSITION_COLUMNS =
-  "c.key, c.id, c.program, c.seed, c.cursor, c.head, k.kind, c.epoch, c.cancel_reason AS cancelReason";
+  "c.key, c.id, coalesce(c.family, c.id) AS family, c.program, c.seed, c.cursor, c.head, k.kind, c.epoch, c.cancel_reason AS cancelReason";
 
 const selectByKey = sql<[key: number], ContinuationRow>(`
   SELECT ${POSITION_COLUMNS}, c.status, k.is_cleanup AS isCleanup, c.origin, c.shown, c.pending,

@@ -7,7 +7,7 @@ interface Grant {
   until: number | null;
   /** The worker that it lasts as long as, if any. */
   worker: number | null;
-  /** A worker that runs one continuation grants to that one alone. */
+  /** A worker that runs one continuation grants only to that one and its descendants. */
   onlyId: string | null;
 }
 
@@ -50,23 +50,24 @@ export class Grants {
     return this.#grants.filter((grant) => grant.worker === worker).map((grant) => grant.capability);
   }
 
-  /** Whether a continuation may use exactly this capability. */
-  permits(capability: string, id: string, now: number): boolean {
-    return this.#grants.some((grant) => covers(grant.capability, capability) && applies(grant, id, now));
+  /** Whether a continuation of this family may use exactly this capability. */
+  permits(capability: string, family: string, now: number): boolean {
+    return this.#grants.some((grant) => covers(grant.capability, capability) && applies(grant, family, now));
   }
 
-  /** Whether a need is met at least in part, as `http` is by one origin. With no `id`, for any continuation. */
-  meets(need: string, id: string | undefined, now: number): boolean {
-    return this.#grants.some((grant) => overlaps(grant.capability, need) && applies(grant, id, now));
+  /** Whether a need is met at least in part, as `http` is by one origin. With no `family`, for any continuation. */
+  meets(need: string, family: string | undefined, now: number): boolean {
+    return this.#grants.some((grant) => overlaps(grant.capability, need) && applies(grant, family, now));
   }
 
-  unmet(needs: readonly string[], id: string, now: number): string[] {
-    return needs.filter((need) => !this.meets(need, id, now));
+  unmet(needs: readonly string[], family: string, now: number): string[] {
+    return needs.filter((need) => !this.meets(need, family, now));
   }
 }
 
-function applies(grant: Grant, id: string | undefined, now: number): boolean {
+function applies(grant: Grant, family: string | undefined, now: number): boolean {
   return (
-    (grant.until === null || now < grant.until) && (grant.onlyId === null || id === undefined || grant.onlyId === id)
+    (grant.until === null || now < grant.until) &&
+    (grant.onlyId === null || family === undefined || grant.onlyId === family)
   );
 }

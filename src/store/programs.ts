@@ -1,18 +1,20 @@
+import { overlaps } from "../executor/capabilities.ts";
 import { RecentCache } from "../executor/recent-cache.ts";
 import { CursorsError } from "../values/errors.ts";
+import { stableId } from "../values/stable-id.ts";
 import { sql } from "./sql.ts";
 import { isStorageFault } from "./storage-error.ts";
 import type { Reader, Transaction } from "./transaction.ts";
 
 export interface ProgramRecord {
   readonly name: string;
+  readonly hash: string;
   readonly needs: readonly string[];
   readonly allow: readonly string[] | undefined;
 }
 
 export interface NewProgram extends ProgramRecord {
   readonly id: string;
-  readonly hash: string;
   readonly profile: string;
   readonly compilerVersion: number;
   readonly source: Uint8Array;
@@ -29,12 +31,17 @@ const upsert = sql<
   VALUES (?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM programs WHERE name = ?), ?, ?, ?, ?, ?, ?, coalesce(?, x''), ?)
   ON CONFLICT (id) DO UPDATE SET revision = excluded.revision WHERE revision + 1 < excluded.revision`);
 
+/** With no revision, it is never what a name means. */
+const insertVariant = sql<[id: string, needs: string, allow: string | null, now: number, of: number]>(`
+  INSERT INTO programs (id, name, hash, profile, compiler_version, needs, allow, installed_at, source, ir)
+  SELECT ?, name, hash, profile, compiler_version, ?, ?, ?, source, ir FROM programs WHERE key = ?`);
+
 const selectKeyById = sql<[id: string], { key: number }>("SELECT key FROM programs WHERE id = ?");
 const selectKeyByName = sql<[name: string], { key: number }>(
   "SELECT key FROM programs WHERE name = ? ORDER BY revision DESC LIMIT 1",
 );
-const selectRecord = sql<[key: number], { name: string; needs: string; allow: string | null }>(
-  "SELECT name, needs, allow FROM programs WHERE key = ?",
+const selectRecord = sql<[key: number], { name: string; hash: string; needs: string; allow: string | null }>(
+  "SELECT name, hash, needs, allow FROM programs WHERE key = ?",
 );
 const selectIr = sql<[key: number], { ir: string }>("SELECT ir FROM programs WHERE key = ?");
 
@@ -56,6 +63,23 @@ export class Programs {
       .run(id, name, name, hash, profile, compilerVersion, needs, allow, transaction.now, source, ir);
   }
 
+  /** The key of the same program with other needs, or a narrower `allow`. */
+  variant(
+    transaction: Transaction,
+    key: number,
+    wanted: readonly string[],
+    allow: readonly string[] | undefined,
+  ): number {
+    const record = this.get(key);
+    const [needsText, allowText] = [needsWithin(wanted, allow), allow].map((list) => JSON.stringify(list));
+    if (needsText === JSON.stringify(record.needs) && allowText === JSON.stringify(record.allow)) return key;
+    const id = stableId(record.hash, record.name, needsText, allowText ?? null, "variant");
+    if (transaction.use(selectKeyById).get(id) === undefined) {
+      transaction.use(insertVariant).run(id, needsText, allowText ?? null, transaction.now, key);
+    }
+    return this.find({ id, name: record.name });
+  }
+
   /** A name stands for the program most lately installed under it. */
   find(program: string | { id: string; name: string }): number {
     const isName = typeof program === "string";
@@ -71,7 +95,12 @@ export class Programs {
     let record = this.#records.get(key);
     if (record === undefined) {
       const row = this.#reader.use(selectRecord).get(key) ?? missing(key);
-      record = { name: row.name, needs: JSON.parse(row.needs), allow: JSON.parse(row.allow ?? "null") ?? undefined };
+      record = {
+        name: row.name,
+        hash: row.hash,
+        needs: JSON.parse(row.needs),
+        allow: JSON.parse(row.allow ?? "null") ?? undefined,
+      };
       this.#records.set(key, record);
     }
     return record;
@@ -95,6 +124,11 @@ export class Programs {
   forgetAll(): void {
     this.#records.clear();
   }
+}
+
+/** What a program may never use it does not wait for: asking for that is an error that it can catch. */
+export function needsWithin(needs: readonly string[], allow: readonly string[] | undefined): string[] {
+  return needs.filter((need) => allow?.some((entry) => overlaps(entry, need)) ?? true);
 }
 
 function missing(key: number): never {

@@ -11,7 +11,7 @@ CREATE TABLE programs (
   key INTEGER PRIMARY KEY,
   id TEXT NOT NULL UNIQUE,
   name TEXT NOT NULL,
-  revision INTEGER NOT NULL,
+  revision INTEGER,
   hash TEXT NOT NULL,
   profile TEXT NOT NULL,
   compiler_version INTEGER NOT NULL,
@@ -28,6 +28,8 @@ CREATE TABLE continuations (
   id TEXT NOT NULL UNIQUE,
   program INTEGER NOT NULL,
   seed INTEGER NOT NULL,
+  family TEXT,
+  cause INTEGER,
   status TEXT NOT NULL,
   cursor INTEGER NOT NULL DEFAULT 0,
   head INTEGER NOT NULL,
@@ -57,6 +59,7 @@ CREATE INDEX continuations_leased ON continuations (worker) WHERE worker IS NOT 
 CREATE INDEX continuations_timers ON continuations (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX continuations_deadlines ON continuations (deadline_at) WHERE deadline_at IS NOT NULL;
 CREATE INDEX continuations_blocked ON continuations (blocked_on) WHERE blocked_on IS NOT NULL;
+CREATE INDEX continuations_family ON continuations (family, status, ready_order) WHERE family IS NOT NULL;
 
 CREATE TABLE checkpoints (
   key INTEGER PRIMARY KEY,
@@ -72,6 +75,40 @@ CREATE TABLE checkpoints (
   CONSTRAINT parent_is_earlier CHECK (parent < key),
   CONSTRAINT base_has_state CHECK (state IS NOT NULL OR NOT is_base)
 ) STRICT;
+
+CREATE TABLE forks (
+  key INTEGER PRIMARY KEY,
+  state BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE children (
+  child INTEGER PRIMARY KEY,
+  parent INTEGER NOT NULL,
+  facet INTEGER NOT NULL,
+  fork INTEGER,
+  standing TEXT NOT NULL,
+  on_failure TEXT NOT NULL,
+  args BLOB,
+  result BLOB,
+  CONSTRAINT known_standing CHECK (
+    standing = 'live' OR standing = 'settled' OR standing = 'held' OR standing = 'failed' OR standing = 'fatal'),
+  CONSTRAINT known_on_failure CHECK (on_failure = 'ignore' OR on_failure = 'keep' OR on_failure = 'raise'),
+  CONSTRAINT parent_is_earlier CHECK (parent < child)
+) STRICT;
+CREATE INDEX children_open ON children (parent, standing, facet) WHERE standing <> 'settled';
+CREATE INDEX children_held ON children (fork) WHERE standing = 'held';
+
+CREATE TABLE joins (
+  checkpoint INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  waiter INTEGER NOT NULL,
+  target INTEGER,
+  target_id TEXT NOT NULL,
+  rule TEXT CONSTRAINT known_rule CHECK (rule = 'all' OR rule = 'any' OR rule = 'map' OR rule = 'settle'),
+  PRIMARY KEY (checkpoint, position)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX joins_by_target ON joins (target) WHERE rule IS NOT NULL;
+CREATE INDEX joins_open ON joins (checkpoint, rule) WHERE rule IS NOT NULL;
 
 CREATE TABLE effects (
   key INTEGER PRIMARY KEY,
@@ -110,12 +147,14 @@ CREATE TABLE receipts (
 CREATE TABLE logs (
   key INTEGER PRIMARY KEY,
   continuation INTEGER NOT NULL,
+  family TEXT,
   cursor INTEGER NOT NULL,
   at INTEGER NOT NULL,
   source TEXT NOT NULL CONSTRAINT known_source CHECK (source = 'print' OR source = 'effect'),
   message TEXT NOT NULL
 ) STRICT;
 CREATE INDEX logs_by_continuation ON logs (continuation);
+CREATE INDEX logs_by_family ON logs (family) WHERE family IS NOT NULL;
 
 CREATE TABLE workers (
   key INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -140,9 +179,11 @@ CREATE TABLE machine_metrics (
 
 CREATE VIEW cursor_machine_state AS
 SELECT c.key, c.id, p.name AS program, p.hash AS program_hash,
-  CASE WHEN c.cancel_reason IS NULL OR c.status IN ('done', 'failed', 'cancelled') THEN c.status
+  CASE WHEN nullif(c.cancel_reason, 'child') IS NULL OR c.status IN ('done', 'failed', 'cancelled') THEN c.status
     ELSE 'cancelling' END AS status,
-  c.cursor, c.worker, c.wake_at, c.deadline_at, c.pending, c.blocked_on, c.created_at, c.updated_at
+  c.cursor, c.worker, c.wake_at, c.deadline_at, c.pending, c.blocked_on, c.created_at, c.updated_at,
+  coalesce(c.family, c.id) AS family,
+  (SELECT s.id FROM checkpoints k CROSS JOIN continuations s ON s.key = k.continuation WHERE k.key = c.cause) AS parent
 FROM continuations c CROSS JOIN programs p ON p.key = c.program;
 
 PRAGMA application_id = ${APPLICATION_ID};

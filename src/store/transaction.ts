@@ -1,4 +1,5 @@
 import type { Agenda } from "./agenda.ts";
+import type { CancelReason } from "./continuations.ts";
 import type { SqlValue, Statement } from "./driver.ts";
 import { type Sql, sql } from "./sql.ts";
 import { isStorageFault } from "./storage-error.ts";
@@ -31,6 +32,8 @@ export class Transaction implements Connection {
   readonly touched: number[] = [];
   /** The keys of continuations that have reached their final status. */
   readonly ended: number[] = [];
+  /** Cancels that other transitions have called for. Whoever began the transition carries them out, in a loop. */
+  readonly cancels: { key: number; reason: CancelReason; isForced: boolean }[] = [];
   readonly #connection: Connection;
   readonly #isIsolating: boolean;
   readonly #callbacks: (() => void)[] = [];
@@ -82,6 +85,7 @@ export class Transaction implements Connection {
         this.use(rollBackToSavepoint).get();
         this.#callbacks.length = callbackCount;
         this.ended.length = endedCount;
+        this.cancels.length = 0;
         recover(item, thrown);
       }
       if (this.#isIsolating) this.use(releaseSavepoint).get();

@@ -16,6 +16,7 @@ const METATABLE = "cursors.error";
 function describe(error: LuaValue): string {
   const table = checkTable(error, 1);
   const [effect, message, attempts] = ["effect", "message", "attempts"].map((key) => table.get(key));
+  if (effect === undefined) return textOf(message);
   const after = typeof attempts === "number" && attempts > 1 ? ` after ${attempts} attempts` : "";
   const doubt = table.get("outcome") === "unknown" ? " (it may have happened)" : "";
   return `effect ${textOf(effect)} failed${after}: ${textOf(message)}${doubt}`;
@@ -30,7 +31,7 @@ function asOperand(value: LuaValue): LuaValue {
   return value instanceof LuaTable && value.metatable === libraryTable(METATABLE) ? describe(value) : value;
 }
 
-/** Lets an effect's error be printed and joined to text, as a message could be. */
+/** Lets the error of an effect or a child be printed and joined to text, as a message could be. */
 export const effectErrorMetatable: LibraryModule = {
   name: METATABLE,
   isHidden: true,
@@ -40,14 +41,14 @@ export const effectErrorMetatable: LibraryModule = {
   }),
 };
 
-export function toEffectError(fields: Value): LuaTable {
+export function toRaisedTable(fields: Value): LuaTable {
   const error = toLua(fields) as LuaTable;
   error.setMetatable(libraryTable(METATABLE));
   return error;
 }
 
 export function raiseEffectError(fields: Value, results?: LuaValue): never {
-  const error = toEffectError(fields);
+  const error = toRaisedTable(fields);
   error.set("results", results);
   throw new LuaError(error, 0);
 }

@@ -2,7 +2,7 @@ import { LuaTable, type LuaValue, type Results, toLua } from "../../lua/index.ts
 import { checkTable } from "../../lua/library/arguments.ts";
 import { decodeValue } from "../../values/encoding.ts";
 import type { EffectRequest, Receipt } from "../packet.ts";
-import { effectErrorMetatable, raiseEffectError, toEffectError } from "./effect-error.ts";
+import { effectErrorMetatable, raiseEffectError, toRaisedTable } from "./effect-error.ts";
 import { readEffectRequest } from "./effect-request.ts";
 import { importValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
 
@@ -69,7 +69,7 @@ function resumeAll(receipts: Receipt[]): LuaValue[] {
   const results = new LuaTable();
   for (const [index, { isSuccess }] of receipts.entries()) {
     const outcome = toLua(isSuccess ? { ok: true, value: values[index] } : { ok: false }) as LuaTable;
-    if (!isSuccess) outcome.set("error", toEffectError(values[index]));
+    if (!isSuccess) outcome.set("error", toRaisedTable(values[index]));
     results.append(outcome);
   }
   return raiseEffectError(values[firstFailed], results);

@@ -1,4 +1,4 @@
-import { NO_VALUES } from "../../lua/index.ts";
+import { NO_VALUES, unpackValues } from "../../lua/index.ts";
 import { textToByteString } from "../../lua/syntax/byte-text.ts";
 import { exportValue, importValue, type Primitives, step, waitFor } from "./primitive.ts";
 
@@ -9,7 +9,9 @@ export const lifecycle: Primitives<"start" | "checkpoint"> = {
       waitFor({ kind: "checkpoint", value: state === undefined ? null : exportValue(state, "state") }),
   },
   resumers: {
-    start: { resume: ({ args }) => (args === null ? NO_VALUES : [importValue(args)]) },
+    start: {
+      resume: ({ args, parcel }) => (parcel ? unpackValues(parcel) : args === null ? NO_VALUES : [importValue(args)]),
+    },
     checkpoint: { resume: () => NO_VALUES },
   },
 };

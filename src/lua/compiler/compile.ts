@@ -21,6 +21,8 @@ export interface CompileOptions {
   readonly chunkName: string;
   /** Finds a module that the source imports by a literal name. */
   readonly modules?: (name: string) => ModuleSource | undefined;
+  /** Modules that the embedder's natives run, by name. They become part of the program, as any module does. */
+  readonly builtIn?: Readonly<Record<string, Uint8Array>>;
   /** For the program and its modules together. */
   readonly maxSourceBytes?: number;
 }
@@ -31,6 +33,7 @@ export function compile(source: Uint8Array, options: CompileOptions): ProgramIr 
   const program: ProgramIr = { compilerVersion: COMPILER_VERSION, chunks: [], functions: [], effectNames: [] };
   const queue: { module?: string; chunkName: string; source: Uint8Array }[] = [
     { chunkName: options.chunkName, source },
+    ...Object.entries(options.builtIn ?? {}).map(([name, bytes]) => ({ module: name, chunkName: name, source: bytes })),
   ];
   const imported = new Set<string>();
   const effectNames = new Set<string>();

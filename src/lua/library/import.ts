@@ -4,7 +4,7 @@ import type { Frame } from "../runtime/frame.ts";
 import { type LibraryModule, native } from "../runtime/native.ts";
 import { raise, saveFrame, UNWIND } from "../runtime/unwind.ts";
 import { firstOf, type LuaFunction, type LuaValue, type Results } from "../runtime/value.ts";
-import { libraryTable, vm } from "../runtime/vm.ts";
+import { libraryTable, moduleFunction } from "../runtime/vm.ts";
 import { checkString } from "./arguments.ts";
 
 /** What each module returned, by name. One that is still running is marked by `importModule` itself. */
@@ -18,7 +18,7 @@ export const importModule: LuaFunction = native(
     const loaded = libraryTable(loadedModules.name).get(name);
     if (loaded === this) throw libraryError(`module '${name}' imports itself, directly or through another`);
     if (loaded !== undefined) return loaded;
-    const chunk = vm.world.moduleFunction(name);
+    const chunk = moduleFunction(name);
     if (chunk === undefined) {
       throw libraryError(
         `module '${name}' is not part of this program: import it by a literal name, to be found at install`,

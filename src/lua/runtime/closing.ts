@@ -3,6 +3,7 @@
  * the frames that declared them. Handlers are ordinary calls, and may wait.
  */
 import { call, callable } from "./calls.ts";
+import type { LuaCoroutine } from "./coroutine.ts";
 import { LuaError, type TraceEntry, UnclosableError } from "./errors.ts";
 import type { Frame } from "./frame.ts";
 import { metamethod } from "./metatables.ts";
@@ -29,10 +30,20 @@ interface Closing {
   handlerTries: number;
 }
 
-export function openClosable(value: LuaValue): void {
+/** Gives the height from which `closeAbove` would close it. */
+export function openClosable(value: LuaValue): number {
   if (metamethod(value, "__close") === undefined) throw new UnclosableError();
   spend(40);
-  vm.current.toClose.push(value);
+  return vm.current.toClose.push(value) - 1;
+}
+
+/** The newest open value that `isWanted` accepts, in the running coroutine or one that resumed it. */
+export function findOpenClosable(isWanted: (value: LuaValue) => boolean): LuaValue {
+  for (let coroutine: LuaCoroutine | undefined = vm.current; coroutine !== undefined; coroutine = coroutine.resumer) {
+    const found = coroutine.toClose.findLast(isWanted);
+    if (found !== undefined) return found;
+  }
+  return undefined;
 }
 
 /** Closes the newest variable, as its scope ends. */

@@ -86,6 +86,10 @@ export function libraryTable(name: string): LuaTable {
   return vm.world.libraryTable(name);
 }
 
+export function moduleFunction(name: string): LuaFunction | undefined {
+  return vm.world.moduleFunction(name);
+}
+
 export function idOf(object: HeapObject, world: World): number {
   if (object.id === 0) object.id = ++world.lastObjectId;
   return object.id;

@@ -46,13 +46,17 @@ export class LuaState {
     this.#heap = heap;
   }
 
-  /** `seed` decides what `math.random` gives. */
-  static start(program: LuaProgram, seed: string): LuaState {
-    const heap = new Heap(program);
-    heap.random = seedWords(seed);
-    heap.root.top = new Frame(START, 0, [heap.moduleFunction(undefined)]);
+  /**
+   * Starts the program, or with a `base` from `forkState`, that function; the first save may then be a delta on the
+   * base. `seed` decides what `math.random` gives.
+   */
+  static start(program: LuaProgram, seed: string, base?: Uint8Array): LuaState {
+    const state = base === undefined ? new LuaState(new Heap(program)) : LuaState.restore(program, [base]);
+    const heap = state.#heap;
+    heap.random = [seedWord(seed, 0x9e3779b1), seedWord(seed, 0x85ebca6b)];
+    heap.root.top ??= new Frame(START, 0, [heap.moduleFunction(undefined)]);
     heap.root.frameCount = 1;
-    return new LuaState(heap);
+    return state;
   }
 
   /** Takes a base and its deltas, in order. Throws a `DamagedStateError` if they do not fit the program. */
@@ -63,13 +67,6 @@ export class LuaState {
     // Tables, cells and closures have counted themselves; strings have not.
     heap.allocatedBytes = chunks.reduce((bytes, chunk) => bytes + 4 * chunk.length, meter.allocatedBytes);
     return new LuaState(heap);
-  }
-
-  /** Starts from a base that `forkState` made. Its first save may be a delta on that base. */
-  static startForked(program: LuaProgram, base: Uint8Array, seed: string): LuaState {
-    const state = LuaState.restore(program, [base]);
-    state.#heap.random = seedWords(seed);
-    return state;
   }
 
   get isClosing(): boolean {
@@ -103,10 +100,10 @@ export class LuaState {
     });
   }
 
-  /** Whether the program can still reach a table that `isWanted` accepts. */
-  reaches(isWanted: (table: LuaTable) => boolean): boolean {
+  /** Every table that the program can still reach. */
+  tables(): LuaTable[] {
     const { found } = findReachable([this.#heap.root, ...this.#heap.libraryTables], undefined);
-    return found.some((object) => object instanceof LuaTable && isWanted(object));
+    return found.filter((object) => object instanceof LuaTable);
   }
 
   /** Runs host code, such as the conversion of a result, under a step's limits and with this state's library. */
@@ -167,10 +164,6 @@ function attempt(work: () => Results): Results {
   } catch (thrown) {
     return raise(toLuaError(thrown));
   }
-}
-
-function seedWords(seed: string): number[] {
-  return [seedWord(seed, 0x9e3779b1), seedWord(seed, 0x85ebca6b)];
 }
 
 function seedWord(seed: string, multiplier: number): number {

@@ -2,12 +2,20 @@ import type { WaitKind } from "../../executor/packet.ts";
 import { CursorsError } from "../../values/errors.ts";
 import { getField } from "../../values/value.ts";
 import { checkpoint } from "./checkpoint.ts";
+import { CHILD_WAITS } from "./children.ts";
 import { effects } from "./effects.ts";
 import { sleep } from "./sleep.ts";
 import { start } from "./start.ts";
 import type { WaitHandler } from "./wait-handler.ts";
 
-const HANDLERS: { [Kind in WaitKind]: WaitHandler<Kind> } = { start, checkpoint, sleep, effect: effects, effects };
+const HANDLERS: { [Kind in WaitKind]: WaitHandler<Kind> } = {
+  start,
+  checkpoint,
+  sleep,
+  effect: effects,
+  effects,
+  ...CHILD_WAITS,
+};
 
 export function findWaitHandler(kind: string): WaitHandler<WaitKind> | undefined {
   return getField(HANDLERS as Record<string, WaitHandler<WaitKind>>, kind);

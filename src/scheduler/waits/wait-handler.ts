@@ -5,7 +5,13 @@ import type { Reader, Transaction } from "../../store/transaction.ts";
 import type { Body } from "../body.ts";
 
 export type WaitingFor =
-  { kind: "sleep"; until: number } | { kind: "effects"; names: string[] } | { kind: "grant"; capabilities: string[] };
+  | { kind: "sleep"; until: number }
+  | { kind: "effects"; names: string[] }
+  | { kind: "grant"; capabilities: string[] }
+  /** The first few of those that it has joined, or whose cleanup it awaits. */
+  | { kind: "children"; ids: string[] }
+  /** It is an item of a map, and as many of its siblings are running as may. */
+  | { kind: "turn" };
 
 /** How a continuation's row stands while it waits. */
 export interface Parking {
@@ -27,5 +33,10 @@ export interface WaitHandler<Kind extends WaitKind> {
   answer(reader: Reader, waiter: Position): Waits[Kind]["answer"];
   /** Brings the wait to an end for a cancel, now or soon. Without this, the continuation is simply woken. */
   interrupt?(transaction: Transaction, waiter: ContinuationRow): void;
+  /**
+   * Called in the transaction that gives `waiter` its next cursor, before that step's intents are applied.
+   * `wasDelivered` is false if the program was cancelled or failed without being told the answer.
+   */
+  leave?(transaction: Transaction, waiter: Position, wasDelivered: boolean, body: Body): void;
   describe?(reader: Reader, waiter: ContinuationRow): WaitingFor;
 }

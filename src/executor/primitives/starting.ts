@@ -1,0 +1,146 @@
+// The calls that start continuations.
+
+import {
+  call,
+  forkState,
+  fromLua,
+  type LibraryModule,
+  LuaTable,
+  type LuaValue,
+  libraryTable,
+  moduleFunction,
+  native,
+  packValues,
+  type Results,
+  toLua,
+} from "../../lua/index.ts";
+import { checkFunction, checkString, checkTable } from "../../lua/library/arguments.ts";
+import { byteStringToText } from "../../lua/syntax/byte-text.ts";
+import { overlaps, parseCapability } from "../capabilities.ts";
+import type { Fork } from "../child-packet.ts";
+import { newHandle } from "./children.ts";
+import { DURING } from "./during.ts";
+import { adoptChild } from "./facets.ts";
+import { readLuaOptions } from "./options.ts";
+import { catchably, exportValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
+
+const MAX_ID_LENGTH = 1000;
+
+/** The same for every run of one step, and no other step's. */
+function nextId(): string {
+  const { packet, started, limits } = step();
+  if (started.count >= limits.childrenPerStep)
+    refuse(`one step may start ${limits.childrenPerStep} continuations at most`);
+  return `${packet.family}/${packet.key}.${packet.cursor + 1}.${++started.count}`;
+}
+
+function counted(bytes: Uint8Array): Uint8Array {
+  const { started, limits } = step();
+  started.bytes += bytes.length;
+  if (started.bytes > limits.memoryBytes)
+    refuse(`the children of one step may be given ${limits.memoryBytes} bytes at most`);
+  return bytes;
+}
+
+/** `argumentLists` has one entry for each child. */
+function newFork(body: LuaValue, argumentLists: readonly LuaValue[][], options: Partial<Fork> = {}): Fork {
+  return {
+    kind: "fork",
+    facet: adoptChild(),
+    base: counted(forkState(body)),
+    children: argumentLists.map((args) => ({
+      id: nextId(),
+      args: args.length === 0 ? null : counted(packValues(args)),
+    })),
+    concurrency: argumentLists.length,
+    isJoinable: true,
+    ...options,
+  };
+}
+
+function start(fork: Fork): LuaValue {
+  step().intents.push(fork);
+  return newHandle(fork.children[0].id);
+}
+
+function split(...bodies: LuaValue[]): Results {
+  const checked = bodies.map((body, index) => checkFunction(body, index + 1));
+  return checked.map((body) => newFork(body, [[]])).map(start);
+}
+
+function map(givenList: LuaValue, body: LuaValue, given: LuaValue): Results {
+  const list = checkTable(givenList, 1);
+  checkFunction(body, 2);
+  const { concurrency = Math.max(1, list.length) } = readLuaOptions(given, ["concurrency"], "cursors.map");
+  if (!Number.isSafeInteger(concurrency) || (concurrency as number) < 1)
+    refuse("concurrency must be a whole number, 1 or more");
+  if (list.length === 0 && list.advance(0) !== 0)
+    refuse("cursors.map takes a list, and this table has only other keys");
+  if (list.length === 0) return toLua([]);
+  const items = Array.from({ length: list.length }, (_, index) => [list.get(index + 1), index + 1]);
+  const fork = newFork(body, items, { concurrency: concurrency as number });
+  const waiting = waitFor({ kind: "map", ids: fork.children.map(({ id }) => id) });
+  start(fork);
+  return waiting;
+}
+
+function spawn(name: LuaValue, args: LuaValue, given: LuaValue): Results {
+  const { id } = readLuaOptions(given, ["id"], "cursors.spawn");
+  if (id !== undefined && (typeof id !== "string" || id === "" || id.length > MAX_ID_LENGTH || id.includes("\0"))) {
+    refuse(`id must be a string of 1 to ${MAX_ID_LENGTH} bytes, none of them zero`);
+  }
+  return waitFor({
+    kind: "spawn",
+    ...namedProgram(name, args),
+    id: id === undefined ? nextId() : byteStringToText(id),
+  });
+}
+
+function exec(what: LuaValue, given: LuaValue): Results {
+  const options = readLuaOptions(given, ["args", "needs", "body", "scope"], "cursors.exec");
+  if (options.body !== undefined || (options.scope ?? "local") !== "local") {
+    refuse("this body has joined no shared scope, so cursors.exec can run only here");
+  }
+  const { args } = options;
+  const needs = options.needs === undefined ? undefined : readNeeds(options.needs);
+  if (typeof what === "string") {
+    return waitFor({ kind: "spawn", ...namedProgram(what, args), id: nextId(), facet: adoptChild(), needs });
+  }
+  return start(newFork(checkFunction(what, 1), [args === undefined ? [] : [args]], { needs: needs ?? [] }));
+}
+
+function namedProgram(name: LuaValue, args: LuaValue): { name: string; args: Uint8Array | null } {
+  return { name: byteStringToText(checkString(name, 1)), args: args === undefined ? null : exportValue(args, "args") };
+}
+
+function readNeeds(given: LuaValue): string[] {
+  const isEmpty = given instanceof LuaTable && given.advance(0) === 0;
+  const needs = isEmpty ? [] : catchably(() => [fromLua(given, "needs")].flat().map(parseCapability));
+  const { allow } = step().packet;
+  const refused = needs.find((need) => allow?.some((entry) => overlaps(entry, need)) === false);
+  if (refused !== undefined) refuse(`this program is not allowed the capability ${refused}`);
+  return needs;
+}
+
+const supervise = native("cursors.during:supervise", (body) => start(newFork(body, [[]], { isJoinable: false })));
+
+function during(pattern: LuaValue, behaviour: LuaValue, given: LuaValue): Results {
+  checkFunction(behaviour, 2);
+  const cursors = libraryTable("cursors");
+  const [observe, splitting, cancel, sleep] = ["observe", "split", "cancel", "sleep"].map((name) => cursors.get(name));
+  const options = given === undefined ? new LuaTable() : checkTable(given, 3);
+  return call(moduleFunction(DURING), [observe, splitting, supervise, cancel, sleep, pattern, behaviour, options]);
+}
+
+const internals: LibraryModule = { name: "cursors internals", isHidden: true, fields: {}, internals: [supervise] };
+
+export const starting: Primitives<"spawn"> = {
+  functions: { split, map, spawn, exec, during },
+  resumers: {
+    spawn: {
+      resume: (answer) => ("refusal" in answer ? refuse(answer.refusal) : [newHandle(answer.id)]),
+      survivesCancel: (answer) => "id" in answer,
+    },
+  },
+  hiddenModules: [internals],
+};
