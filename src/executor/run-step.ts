@@ -14,20 +14,22 @@ import { describeLuaFailure, endingOf } from "./failure.ts";
 import { RESUMERS } from "./library.ts";
 import type { Ending, Failure, Outcome, StepResult, Wait, WaitKind } from "./packet.ts";
 import { errorOfChild } from "./primitives/children.ts";
-import { isFrameOfFacet } from "./primitives/facets.ts";
+import { isFacetOpen, isFrameOfFacet } from "./primitives/facets.ts";
 import { exportValue, type Resumer } from "./primitives/primitive.ts";
 import type { StepHost } from "./step-host.ts";
 
 /** Advances a state to its next wait, or to its end. */
 export function runStep(state: LuaState, host: StepHost): StepResult {
-  const { delivery, isCancelling, isForked } = host.packet;
+  const { delivery, isCancelling, isForked, failedChild } = host.packet;
   const { intents } = host;
   const resumer = RESUMERS[delivery.kind as keyof typeof RESUMERS] as Resumer<WaitKind>;
   const { fuel, memoryBytes } = host.limits;
   const options: RunOptions = { fuel, memoryBytes, host, input: () => resumer.resume(delivery.answer) };
 
+  const hasFailedFacet = (): boolean =>
+    failedChild !== undefined && state.within(options, () => isFacetOpen(failedChild.facet));
   // A cancel or a child's failure unwinds the program at a wait, but never at one that is part of a cleanup.
-  const mustUnwind = (): boolean => (isCancelling || host.packet.failedChild !== undefined) && !isInCleanup(state);
+  const mustUnwind = (): boolean => (isCancelling || hasFailedFacet()) && !isInCleanup(state);
   const wasDelivered = !mustUnwind() || resumer.survivesCancel?.(delivery.answer) === true;
   const first = wasDelivered ? state.run(options) : undefined;
   const last = first === undefined || (first.kind === "waiting" && mustUnwind()) ? unwind(state, host, options) : first;

@@ -48,6 +48,10 @@ export function adoptChild(): number {
   return idOf(facet);
 }
 
+export function isFacetOpen(id: number): boolean {
+  return id === ROOT_FACET || libraryTable(OPEN_FACETS).get(id) !== undefined;
+}
+
 /** Whether a frame is that of `cursors.facet`, running the function of this facet. */
 export function isFrameOfFacet(frame: Frame, id: number): boolean {
   return frame.callee === running && frame.slots[0] === id;
