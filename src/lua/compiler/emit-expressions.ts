@@ -65,7 +65,7 @@ export class ExpressionEmitter {
       case "integer": {
         const digits = Number.isSafeInteger(Number(node.value)) ? `${Number(node.value)}` : `${BigInt(node.value)}n`;
         const type: Type = smallConstant(node) === undefined ? "any" : "int";
-        return { code: /^\d+$/.test(digits) ? digits : `(${digits})`, type, isAtom: true };
+        return { code: `(${digits})`, type, isAtom: true };
       }
       case "float":
         return { code: `(${Number(node.value)})`, type: "float", isAtom: true };

@@ -2,7 +2,8 @@
 import { fuelOf } from "./cost.ts";
 import type { EmitContext } from "./emit-context.ts";
 import { isNumberTest } from "./emit-numbers.ts";
-import { emitCheck, joinPieces, type Piece, plain } from "./emit-points.ts";
+import { emitLoop, type Piece, plain } from "./emit-points.ts";
+import { isTableTest } from "./emit-tables.ts";
 import type { GenericForStatement, NumericForStatement, Statement } from "./ir.ts";
 
 export type EmitPieces = (statements: readonly Statement[]) => Piece[];
@@ -28,8 +29,8 @@ export function emitNumericFor(
     test = `${isSmall}?${test}:forContinues(${i},${end},${by})`;
     next = `${[isSmall, isStepPlain].filter(Boolean).join("&&")}?${next}:forNext(${i},${end},${by})`;
   }
-  const body = joinPieces(context, [emitCheck(context, loop.point, fuelOf(loop.body)), ...emit(loop.body)]);
-  return [plain(prepare), { ...body, code: `${label}:for(;${test};${i}=${next}){${body.code}}` }];
+  const head = `;${test};${i}=${next}`;
+  return [plain(prepare), emitLoop(context, label, head, loop.point, fuelOf(loop.body), () => emit(loop.body))];
 }
 
 /**
@@ -42,36 +43,42 @@ export function emitGenericFor(
   label: string,
   emit: EmitPieces,
 ): Piece[] {
+  const position = context.local(`position${context.loopDepth}`);
+  const emitBody = (): Piece[] => [emitNextValues(context, loop, label, position, emit), ...emit(loop.body)];
+  const piece = emitLoop(context, label, ";;", loop.point, fuelOf(loop.body) + 3, emitBody);
+  return [{ ...piece, code: `${position}=NO_POSITION;${piece.code}` }];
+}
+
+function emitNextValues(
+  context: EmitContext,
+  loop: GenericForStatement,
+  label: string,
+  position: string,
+  emit: EmitPieces,
+): Piece {
   const [iterator, state, control] = [loop.iterator, loop.state, loop.control].map(
     (index) => context.variable(index).code,
   );
-  const check = emitCheck(context, loop.point, fuelOf(loop.body) + 3);
   const [call] = emit([loop.call]);
   const [key, value, ...others] = (loop.call.into as number[]).map((index) => context.variable(index).code);
   const at = context.atNamed(context.ir.points[loop.call.point - 1].line, []);
   const likely = context.isInlining ? loop.likely : undefined;
   const isRunning = context.options.isResumed ? "point===0&&" : "";
   const cleared = others.map((name) => `${name}=undefined;`).join("");
-  const position = context.local(`position${context.loopDepth}`);
+  const isTable = isTableTest(context.variable(loop.state), context.local("r"));
 
   let inPlace = "";
   if (likely === "next") {
     inPlace =
-      `if(${isRunning}${iterator}===NEXT&&${state}?.array!==undefined){` +
+      `if(${isRunning}${iterator}===NEXT&&${isTable}){` +
       `if(${position}===NO_POSITION)${at},${position}=${state}.positionOf(${control});` +
       `if((${position}=${state}.advance(${position}))===0)break ${label};${key}=${state}.keyAt(${position});` +
       `${value === undefined ? "" : `${value}=${state}.valueAt(${position});`}${cleared}}else`;
   } else if (likely === "ipairs") {
-    const r = context.local("r");
     inPlace =
       `if(${isRunning}${iterator}===IPAIRS_NEXT&&typeof ${control}==="number"&&${control}>>>0===${control}){` +
-      `${key}=${control}+1;if((${r}=${state}?.array)===undefined||${key}>=r.length||(r=r[${key}])===undefined){` +
+      `${key}=${control}+1;if(!(${isTable})||${key}>=r.length||(r=r[${key}])===undefined){` +
       `${at};if((r=index(${state},${key}))===undefined)break ${label}}${value === undefined ? "" : `${value}=r;`}${cleared}}else`;
   }
-  const step: Piece = {
-    ...call,
-    code: `${inPlace}{${call.code}if(${key}===undefined)break ${label}}${control}=${key};`,
-  };
-  const body = joinPieces(context, [check, step, ...emit(loop.body)]);
-  return [{ ...body, code: `${position}=NO_POSITION;${label}:for(;;){${body.code}}` }];
+  return { ...call, code: `${inPlace}{${call.code}if(${key}===undefined)break ${label}}${control}=${key};` };
 }

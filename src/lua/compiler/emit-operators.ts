@@ -1,6 +1,7 @@
 /** Comparison and length, and the runtime's function for every operator. All operands are atoms. */
 import type { EmitContext, Emitted } from "./emit-context.ts";
 import { choose, doubleCode, isNumberTest, ordinaryCode } from "./emit-numbers.ts";
+import { isTableTest } from "./emit-tables.ts";
 import type { BinaryExpression, Operator, UnaryExpression } from "./ir.ts";
 
 const RUNTIME_FUNCTIONS: Record<Operator, string> = {
@@ -39,11 +40,12 @@ export function emitComparison(context: EmitContext, node: BinaryExpression, lef
   return context.isInlining ? choose({ guards: [isNumberTest(left), isNumberTest(right)], value }, slow) : slow();
 }
 
-export function emitLength(context: EmitContext, node: UnaryExpression, { code, type }: Emitted): Emitted {
+export function emitLength(context: EmitContext, node: UnaryExpression, operand: Emitted): Emitted {
+  const { code, type } = operand;
   if (type === "string") return { code: `${code}.length`, type: "int" };
   const slow = `(${context.at(node.line, [node.operand])},length(${code}))`;
   if (!context.isInlining) return { code: slow, type: "any" };
   const array = context.scratch();
-  const guards = [`(${array}=${code}?.array)!==undefined`, `${code}.metatable===undefined`];
+  const guards = [isTableTest(operand, array), `${code}.metatable===undefined`];
   return { code: choose({ guards, value: `${array}.length-1` }, () => slow), type: "any" };
 }

@@ -47,14 +47,51 @@ export function emitSave(context: EmitContext, point: number): string {
   return `return saveFrame(this,${point},[${owners.map((index) => ordinaryCode(context.variable(index))).join(",")}]);`;
 }
 
-/** Charges fuel, and pauses when the runtime asks for it. An entry also watches the depth of the JS stack. */
-export function emitCheck(context: EmitContext, point: number, fuel: number, isEntry = false): Piece {
-  // Code too large for V8 to optimise runs several times as slowly.
-  const spent = `(meter.fuel-=${(fuel + 2) * (context.inlining === "nowhere" ? 8 : 1)})<0`;
-  const at = context.at(context.ir.points[point - 1].line);
-  const test = isEntry ? `(${spent}||depth>MAX_DEPTH_WORDS)&&mustPause(depth)` : `${spent}&&(${at},mustPause(0))`;
+/** Charges fuel, and pauses when the runtime asks for it. */
+export function emitCheck(context: EmitContext, point: number, fuel: number): Piece {
+  const test = `(meter.fuel-=${charge(context, fuel)})<0&&${askForPause(context, point)}`;
+  return atPoint(context, point, test, emitSave(context, point));
+}
+
+/** A function's entry also watches the depth of the JS stack. One that neither calls nor loops leaves both to its caller. */
+export function emitEntry(context: EmitContext, point: number, fuel: number): Piece {
+  const charged = `(meter.fuel-=${charge(context, fuel)})`;
+  if (context.ir.points.length === 1 && !context.options.isSingleStep && !context.options.isResumed)
+    return plain(`${charged};`);
+  return atPoint(context, point, `(${charged}<0||depth>MAX_DEPTH_WORDS)&&mustPause(depth)`, emitSave(context, point));
+}
+
+/**
+ * A JS loop whose every turn begins at `point`. It leaves the loop to take more fuel, and comes back in at the same
+ * turn: a call inside, however rare, would make V8 keep the loop's variables in memory.
+ */
+export function emitLoop(
+  context: EmitContext,
+  label: string,
+  head: string,
+  point: number,
+  fuel: number,
+  emitBody: () => Piece[],
+): Piece {
+  const cost = charge(context, fuel);
+  const refuel = `if(${askForPause(context, point)})${emitSave(context, point)}meter.fuel+=${cost}`;
+  const check = atPoint(context, point, `(meter.fuel-=${cost})<0`, `break F${label};`);
+  const body = joinPieces(context, [check, ...emitBody()]);
+  return { ...body, code: `${label}:for(;;){F${label}:{for(${head}){${body.code}}break ${label}}${refuel}}` };
+}
+
+/** Code too large for V8 to optimise runs several times as slowly. */
+function charge(context: EmitContext, fuel: number): number {
+  return (fuel + 2) * (context.inlining === "nowhere" ? 8 : 1);
+}
+
+function askForPause(context: EmitContext, point: number): string {
+  return `(${context.at(context.ir.points[point - 1].line)},mustPause(0))`;
+}
+
+function atPoint(context: EmitContext, point: number, test: string, action: string): Piece {
   const guard = context.options.isResumed ? `if(point===${point})point=0;else if(point===0&&` : "if(";
-  return { code: `${guard}${test})${emitSave(context, point)}`, lastPoint: point };
+  return { code: `${guard}${test})${action}`, lastPoint: point };
 }
 
 /** Code that leaves a call's results in `r`: those of `invocation`, or those that the frame is resumed with. */
@@ -77,7 +114,7 @@ export function emitCall(context: EmitContext, expressions: ExpressionEmitter, s
     let target =
       callee.type === "function"
         ? callee.code
-        : `(${callee.code}?.code!==undefined?${callee.code}:callable(${callee.code}))`;
+        : `(${callee.code}!==undefined&&${callee.code}.code!==undefined?${callee.code}:callable(${callee.code}))`;
     let prelude = `${at},meter.depth=depth`;
     if (into === "return" || list.rest !== undefined) {
       prelude += `,${context.local("callee")}=${target}`;

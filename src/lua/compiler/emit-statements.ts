@@ -6,7 +6,9 @@ import { assignment, ordinaryCode } from "./emit-numbers.ts";
 import {
   emitCall,
   emitCheck,
+  emitEntry,
   emitInvocation,
+  emitLoop,
   emitResults,
   emitSave,
   joinPieces,
@@ -73,11 +75,9 @@ export class StatementEmitter {
       case "if":
         return this.#if(statement);
       case "loop":
-        return this.#inLoop((label) => {
-          const check = emitCheck(context, statement.point, fuelOf(statement.body));
-          const body = joinPieces(context, [check, ...this.pieces(statement.body)]);
-          return [{ ...body, code: `${label}:for(;;){${body.code}}` }];
-        });
+        return this.#inLoop((label) => [
+          emitLoop(context, label, ";;", statement.point, fuelOf(statement.body), () => this.pieces(statement.body)),
+        ]);
       case "numericFor":
         return this.#inLoop((label) => emitNumericFor(context, statement, label, this.pieces));
       case "genericFor":
@@ -91,7 +91,7 @@ export class StatementEmitter {
         return plain(loop === undefined ? `break G${statement.label};` : `jump=${statement.label};continue ${loop};`);
       }
       case "enter":
-        return emitCheck(context, statement.point, fuelOf(context.ir.body), true);
+        return emitEntry(context, statement.point, fuelOf(context.ir.body));
       case "openClosable": {
         const value = context.variable(statement.variable).code;
         const at = context.atNamed(statement.line, [context.ir.variables[statement.variable].name ?? "(for state)"]);

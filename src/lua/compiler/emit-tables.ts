@@ -75,16 +75,25 @@ export function emitTable(context: EmitContext, { items }: TableExpression, valu
   return `new LuaTable(${shape},${listOf(fields)},${array})`;
 }
 
-/** Only tables have `shape` and `array`, so reading one is the type test, and V8 makes it one check of the class. */
+/**
+ * Only tables have `shape` and `array`, so reading one is the type test, and V8 makes it one check of the class.
+ * `?.` would be shorter, but it measures slower.
+ */
+export function isTableTest({ code, type }: Emitted, array: string): string {
+  return type === "table"
+    ? `(${array}=${code}.array)!==undefined`
+    : `${code}!==undefined&&(${array}=${code}.array)!==undefined`;
+}
+
 function hasCachedShape({ code, type }: Emitted, site: string): string {
-  return `${code}${type === "table" ? ".shape." : "?.shape?."}id===${site}.shapeId`;
+  return `${type === "table" ? "" : `${code}!==undefined&&${code}.shape!==undefined&&`}${code}.shape.id===${site}.shapeId`;
 }
 
 function isInArray(object: Emitted, key: Emitted, array: string): string[] {
   return [
     isNumberTest(key),
-    `(${array}=${object.code}?.array)!==undefined`,
-    /^\d+$/.test(key.code) ? "" : `${key.code}>>>0===${key.code}`,
+    isTableTest(object, array),
+    key.type === "int" ? `${key.code}>=0` : `${key.code}>>>0===${key.code}`,
     `${key.code}<${array}.length`,
   ];
 }

@@ -34,7 +34,7 @@ function counted(bytes: string): string {
   return bytes;
 }
 
-class ValueExporter extends Exporter<Value> {
+export class ValueExporter extends Exporter<Value> {
   protected scalar(value: Value): Value {
     return value;
   }

@@ -167,7 +167,8 @@ export class LuaTable implements HeapObject {
 
   #push(value: LuaValue): void {
     const array = this.array;
-    meter.allocatedBytes += ELEMENT_BYTES;
+    // The second share is for the copies that growing leaves behind, and for a float's box.
+    meter.allocatedBytes += 2 * ELEMENT_BYTES;
     if (array === VACANT) this.array = [undefined, value];
     else array.push(value);
     if (this.shape.hasNumberKeys) this.#absorbFollowing();
