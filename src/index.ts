@@ -6,4 +6,5 @@ export type * from "./machine/types.ts";
 export type { EffectContext, EffectErrorOptions, EffectHandler } from "./outbox/handler.ts";
 export { EffectError, PermanentError } from "./outbox/handler.ts";
 export { CursorsError } from "./values/errors.ts";
+export { any, capture } from "./values/pattern.ts";
 export type { Value } from "./values/value.ts";

@@ -1,11 +1,13 @@
 import { CursorsError } from "../values/errors.ts";
 import { isValueMap, type Value } from "../values/value.ts";
+import { isSpaceEntry, NO_SCOPE, namesInSpace, spaceEntriesOf } from "./space-authority.ts";
 
 /** What an `http` effect needs if its URL has no origin. Any `http` grant will do, so that the handler can refuse it. */
 const NO_ORIGIN = "http:";
 
 const EFFECT_NAME = /^[^\s\p{Cc}*:]{1,200}$/u;
 const CAPABILITY = /^(?:\*|[^\s\p{Cc}*:]{1,200}(?:\.\*|:[^\s\p{Cc}*]{1,300})?)$/u;
+const SPACE_FAMILY = /^(?:tuple|scope|mailbox):(?:[^\s\p{Cc}*]{1,300}\.)?\*$/u;
 
 export const EFFECT_NAME_RULE = "1 to 200 characters with no space, '*' or ':'";
 
@@ -18,6 +20,8 @@ export function originCapability(url: URL): string {
 }
 
 export function capabilityOf(name: string, payload: Value): string {
+  // Any `sql` grant will do: the handler checks each table.
+  if (name === "sql") return "sql:";
   if (name !== "http") return name;
   const url = webUrl(isValueMap(payload) ? payload.url : undefined);
   return url === undefined ? NO_ORIGIN : originCapability(url);
@@ -25,10 +29,12 @@ export function capabilityOf(name: string, payload: Value): string {
 
 /** Checks a capability as a person wrote it, and gives an origin its one spelling. */
 export function parseCapability(input: unknown): string {
-  if (typeof input !== "string" || !CAPABILITY.test(input)) {
+  if (typeof input !== "string" || !(CAPABILITY.test(input) || SPACE_FAMILY.test(input))) {
     const examples = '"payments.charge", "payments.*" or "http:https://example.com"';
     throw new CursorsError("INVALID_ARGUMENT", `${JSON.stringify(input)} is not a capability such as ${examples}`);
   }
+  // SQLite's names ignore ASCII case.
+  if (input.startsWith("sql:")) return input.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   if (!input.startsWith(NO_ORIGIN)) return input;
   const url = webUrl(input.slice(NO_ORIGIN.length));
   if (url === undefined || url.href !== `${url.origin}/`) {
@@ -42,7 +48,7 @@ export function parseCapability(input: unknown): string {
 export function covers(grant: string, capability: string): boolean {
   if (grant === capability) return true;
   if (grant.endsWith("*")) return capability.startsWith(grant.slice(0, -1));
-  if (capability === NO_ORIGIN && grant.startsWith(NO_ORIGIN)) return true;
+  if (capability.endsWith(":") && grant.startsWith(capability)) return true;
   return capability.indexOf(":") === grant.length && capability.startsWith(grant);
 }
 
@@ -60,11 +66,21 @@ export function narrowAllow(
   inner: readonly string[] | undefined,
 ): readonly string[] | undefined {
   if (outer === undefined || inner === undefined) return outer ?? inner;
-  const common = [
-    ...inner.filter((entry) => isAllowed(outer, entry)),
-    ...outer.filter((entry) => isAllowed(inner, entry)),
-  ];
-  return [...new Set(common)];
+  const isEffect = (entry: string): boolean => !isSpaceEntry(entry);
+  const effects = intersect(outer.filter(isEffect), inner.filter(isEffect));
+  const [outerSpace, innerSpace] = [spaceEntriesOf(outer), spaceEntriesOf(inner)];
+  if (outerSpace === undefined || innerSpace === undefined) return [...effects, ...(outerSpace ?? innerSpace ?? [])];
+  const space = intersect(outerSpace, innerSpace);
+  // A list that names no scope would be read as more open than either.
+  return [...effects, ...space, ...(space.some((entry) => entry.startsWith(NO_SCOPE)) ? [] : [NO_SCOPE])];
+}
+
+function intersect(left: readonly string[], right: readonly string[]): string[] {
+  const within =
+    (wider: readonly string[]) =>
+    (entry: string): boolean =>
+      wider.some((each) => (isSpaceEntry(entry) ? namesInSpace(each, entry) : covers(each, entry)));
+  return [...new Set([...right.filter(within(left)), ...left.filter(within(right))])];
 }
 
 function webUrl(text: unknown): URL | undefined {

@@ -20,6 +20,8 @@ export interface Frame {
   sourceLine: string;
   /** With the upvalues that it uses. What is not plain data, such as a function or a cycle, is shown as text. */
   locals: Record<string, Value>;
+  /** Each one's type, as Lua's `type` gives it. */
+  types: Record<string, string>;
 }
 
 const SHOWN_FRAMES = 200;
@@ -37,9 +39,11 @@ export function readFrames(ir: string, chunks: readonly Uint8Array[]): Frame[] {
   return state.within({ fuel: INSPECTION_FUEL, memoryBytes: DEFAULT_MEMORY_BYTES, host: { log(): void {} } }, () =>
     state.stack(SHOWN_FRAMES).map(({ name, chunk, line, locals, upvalues }) => {
       const source = program.ir.chunks.find((each) => byteStringToText(each.name) === chunk)?.source ?? "";
-      const frame: Frame = { name, chunk, line, sourceLine: sourceLineAt(source, line), locals: {} };
-      for (const variable of [...upvalues, ...locals])
+      const frame: Frame = { name, chunk, line, sourceLine: sourceLineAt(source, line), locals: {}, types: {} };
+      for (const variable of [...upvalues, ...locals]) {
         setField(frame.locals, variable.name, show(variable.value, [], shown));
+        setField(frame.types, variable.name, typeName(variable.value));
+      }
       return frame;
     }),
   );

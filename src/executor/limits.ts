@@ -8,6 +8,12 @@ export interface StepLimits {
   logBytesPerStep: number;
   effectsPerStep: number;
   childrenPerStep: number;
+  /** The tuples, mail, assertions, retractions and observations of one step. */
+  intentsPerStep: number;
+  /** One tuple with its attributes, or one piece of mail, encoded. */
+  tupleBytes: number;
+  /** One pattern, as JSON. */
+  patternBytes: number;
   /** Memory for continuations kept ready between steps, as estimated from their stored size. 0 keeps none. */
   warmBytes: number;
 }

@@ -3,6 +3,7 @@
 
 import type { Value } from "../values/value.ts";
 import type { ChildIntent, ChildWaits, Ending, FailedChild } from "./child-packet.ts";
+import type { SpaceIntent, SpaceWaits } from "./space-packet.ts";
 
 export type { Ending };
 
@@ -22,7 +23,7 @@ export interface Receipt {
 }
 
 /** The intents that end a step, by kind: what each asks for, and what it is answered with. */
-export interface Waits extends ChildWaits {
+export interface Waits extends ChildWaits, SpaceWaits {
   start: { request: { value: Uint8Array | null }; answer: { args: Uint8Array | null; parcel?: Uint8Array | null } };
   checkpoint: { request: { value: Uint8Array | null }; answer: null };
   sleep: { request: { until: number }; answer: null };
@@ -37,7 +38,7 @@ export type Delivery<Kind extends WaitKind = WaitKind> = {
 }[Kind];
 
 /** The intents that commit with a step and do not end it. */
-export type Intent = { kind: "log"; message: string } | ChildIntent;
+export type Intent = { kind: "log"; message: string } | ChildIntent | SpaceIntent;
 
 export interface TaskPacket {
   /** The continuation's key. */

@@ -14,6 +14,8 @@ export class StepHost implements Host {
   readonly intents: Intent[] = [];
   /** The children that this step has started, and the bytes that they were given. */
   readonly started = { count: 0, bytes: 0 };
+  /** The same for its changes to the dataspace. */
+  readonly intended = { count: 0, bytes: 0 };
   #logBytes = 0;
 
   constructor(packet: TaskPacket, limits: StepLimits, now: () => number) {

@@ -1,3 +1,4 @@
+import { readPublished } from "../dataspace/history.ts";
 import type { EffectStatus } from "../outbox/statements.ts";
 import { readHistory } from "../store/checkpoints.ts";
 import { readContinuation } from "../store/continuations.ts";
@@ -58,6 +59,7 @@ export function readEntries(reader: Reader, key: number, limit: number): History
     value: kind === "ending" ? undefined : decodeIfAny(value),
     stateBytes,
     effects: readEffects(reader, checkpoint),
+    tuples: readPublished(reader, checkpoint),
   }));
 }
 

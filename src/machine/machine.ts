@@ -1,3 +1,4 @@
+import { DATASPACE_SCHEMA } from "../dataspace/schema.ts";
 import { parseCapability } from "../executor/capabilities.ts";
 import { encodeWithin } from "../executor/encode-within.ts";
 import type { Host } from "../scheduler/host.ts";
@@ -13,9 +14,11 @@ import { explainFault } from "../store/storage-error.ts";
 import { parseDuration } from "../values/duration.ts";
 import { canonical } from "../values/value.ts";
 import { ContinuationHandle } from "./handle.ts";
+import { HostMailbox } from "./mailbox.ts";
 import { prepareProgram } from "./programs.ts";
 import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
+import { openSpace } from "./space.ts";
 import { countStatuses, listSummaries } from "./summaries.ts";
 import type {
   Duration,
@@ -23,9 +26,15 @@ import type {
   InstallOptions,
   ListFilter,
   Machine,
+  Mailbox,
   Metrics,
   Program,
   Progress,
+  QueryOptions,
+  QueryParameters,
+  Row,
+  ScopeOptions,
+  Space,
   SpawnOptions,
   Summary,
 } from "./types.ts";
@@ -39,7 +48,7 @@ const FIRST_MOMENT_MS = 1e12;
 export async function startMachine(settings: Settings, driver: Driver, createHost: () => Host): Promise<Machine> {
   let host: Host | undefined;
   try {
-    await retryWhileBusy(BUSY_PATIENCE_MS, () => initialise(driver, settings.path));
+    await retryWhileBusy(BUSY_PATIENCE_MS, () => initialise(driver, settings.path, DATASPACE_SCHEMA));
     host = createHost();
     const session = new Session(settings, driver, host);
     await session.start();
@@ -52,10 +61,25 @@ export async function startMachine(settings: Settings, driver: Driver, createHos
 }
 
 class OpenMachine implements Machine {
+  readonly space: Space;
   readonly #session: Session;
 
   constructor(session: Session) {
     this.#session = session;
+    this.space = openSpace(session);
+  }
+
+  mailbox(address: string, options: ScopeOptions = {}): Mailbox {
+    return new HostMailbox(this.#session, address, options);
+  }
+
+  async query<Result = Row>(sql: string, parameters?: QueryParameters, options?: QueryOptions): Promise<Result[]> {
+    await this.#session.catchUp();
+    return this.#session.queries.query(sql, parameters, options);
+  }
+
+  async attachLocal(path: string, schema: string): Promise<void> {
+    await this.#session.queries.attach(path, schema);
   }
 
   async install(source: string | Uint8Array, options: InstallOptions = {}): Promise<Program> {

@@ -1,8 +1,10 @@
+import { SpaceRequests } from "../executor/space-requests.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import type { Body } from "../scheduler/body.ts";
 import { type Host, randomToken } from "../scheduler/host.ts";
 import { BUSY_PATIENCE_MS, type Progress, Pump } from "../scheduler/pump.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
+import { isUpkeepDue } from "../scheduler/upkeep.ts";
 import type { Driver } from "../store/driver.ts";
 import { Grants } from "../store/grants.ts";
 import { Programs } from "../store/programs.ts";
@@ -11,7 +13,10 @@ import { explainFault } from "../store/storage-error.ts";
 import { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { CursorsError } from "../values/errors.ts";
+import { HostFacet } from "./host-facet.ts";
+import { HostWaits } from "./host-waits.ts";
 import { Observers } from "./observers.ts";
+import { Queries } from "./query.ts";
 import type { Settings } from "./settings.ts";
 import { invalid } from "./validate.ts";
 
@@ -23,6 +28,11 @@ export class Session {
   readonly body: Body;
   readonly observers: Observers;
   readonly scheduler: Scheduler;
+  readonly queries: Queries;
+  /** The host is confined by no `allow`. */
+  readonly requests: SpaceRequests;
+  readonly hostWaits = new HostWaits(this);
+  readonly rootFacet = new HostFacet(this);
   readonly #pump: Pump;
   #closing: Promise<void> | undefined;
   #onDrained: (() => void) | undefined;
@@ -34,19 +44,36 @@ export class Session {
     const outbox = new Outbox(grants, randomToken(host));
     this.body = { store, programs: new Programs(store), grants, outbox, host, clock, limits };
     this.observers = new Observers(store);
+    this.queries = new Queries(host.queries, limits, clock);
+    this.requests = new SpaceRequests(limits, undefined);
+    const allHandlers = new Map([["sql", this.queries.effect], ...handlers]);
     this.scheduler = new Scheduler(this.body, {
-      work: mode === "inspect" ? undefined : { handlers, capabilities, onlyId },
+      work: mode === "inspect" ? undefined : { handlers: allHandlers, capabilities, onlyId },
       batchSize,
       onSettled: () => {
         this.#pump.request();
         if (this.scheduler.attempts.size === 0) this.#onDrained?.();
       },
-      onDurable: (transaction) => this.observers.noteCommit(transaction),
+      onReturn: (transaction) => {
+        this.rootFacet.republish(transaction);
+        transaction.afterCommit(() => this.hostWaits.notifyAll());
+      },
+      onDurable: (transaction) => {
+        this.observers.noteCommit(transaction);
+        if (transaction.hasNewsForHosts) this.hostWaits.notifyReady();
+      },
     });
     this.#pump = new Pump(this.body, this.scheduler, mode === "run", {
-      onExternalChange: () => this.observers.noteExternalChange(),
+      onExternalChange: () => {
+        this.observers.noteExternalChange();
+        this.hostWaits.notifyReady();
+      },
       onFault: (error) => this.observers.failAll(error),
     });
+  }
+
+  get isClosing(): boolean {
+    return this.#closing !== undefined;
   }
 
   /** Registers the worker, and takes over from any that are dead. */
@@ -60,6 +87,11 @@ export class Session {
     this.#requireOpen();
     this.#pump.request();
     return this.scheduler.commands.submit(apply);
+  }
+
+  /** Stores whatever time or a death has done to the dataspace, so that a read that follows shows the present. */
+  async catchUp(): Promise<void> {
+    if (this.readOnce(() => isUpkeepDue(this.body, this.scheduler.worker !== undefined))) await this.change(() => {});
   }
 
   /** Runs queries on one snapshot. */
@@ -96,6 +128,7 @@ export class Session {
     await this.#drain(SIGNALLED_GRACE_MS);
     scheduler.attempts.abandonAll();
     this.#pump.stop();
+    await this.queries.close(closed());
     try {
       await retryWhileBusy(BUSY_PATIENCE_MS, () => {
         if (scheduler.hasWrites) scheduler.storeOnly();
@@ -107,6 +140,7 @@ export class Session {
       throw error;
     } finally {
       this.observers.failAll(closed());
+      this.hostWaits.interruptAll(closed());
       body.store.close();
       body.host.close();
     }

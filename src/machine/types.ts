@@ -1,6 +1,8 @@
+import type { Published } from "../dataspace/history.ts";
 import type { Frame } from "../executor/frames.ts";
 import type { Failure } from "../executor/packet.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
+import type { QueryParameters, Row } from "../query/runner.ts";
 import type { Clock } from "../scheduler/clock.ts";
 import type { Limits } from "../scheduler/limits.ts";
 import type { Progress } from "../scheduler/pump.ts";
@@ -8,9 +10,26 @@ import type { WaitingFor } from "../scheduler/waits/wait-handler.ts";
 import type { LogEntry } from "../store/logs.ts";
 import type { Duration } from "../values/duration.ts";
 import type { Value } from "../values/value.ts";
+import type { QueryOptions } from "./query.ts";
+import type { Mailbox, ScopeOptions, Space } from "./space-types.ts";
 import type { Status } from "./status.ts";
 
-export type { Clock, Duration, Failure, Frame, Limits, LogEntry, Progress, Status, WaitingFor };
+export type * from "./space-types.ts";
+export type {
+  Clock,
+  Duration,
+  Failure,
+  Frame,
+  Limits,
+  LogEntry,
+  Progress,
+  Published,
+  QueryOptions,
+  QueryParameters,
+  Row,
+  Status,
+  WaitingFor,
+};
 
 export interface MachineOptions {
   /** A SQLite file, made with its folder if missing, or ":memory:". */
@@ -137,12 +156,14 @@ export interface HistoryEntry {
   id: string;
   parents: string[];
   at: number;
-  /** "start", the wait that ended the step ("checkpoint", "sleep", "effect", "effects"), or the final status. */
+  /** "start", the wait that ended the step (such as "sleep", "effect" or "take"), or the final status. */
   kind: string;
   /** The arguments, the checkpointed state, the time to wake, the result or the failure. */
   value: Value | undefined;
   stateBytes: number;
   effects: EffectSummary[];
+  /** What the step asserted, put out and sent. */
+  tuples: Published[];
 }
 
 export type WatchEvent =
@@ -176,6 +197,12 @@ export interface Metrics {
 }
 
 export interface Machine {
+  readonly space: Space;
+  mailbox(address: string, options?: ScopeOptions): Mailbox;
+  /** Runs one SELECT, read-only and within the query limits. */
+  query<Result = Row>(sql: string, parameters?: QueryParameters, options?: QueryOptions): Promise<Result[]>;
+  /** Lets `query` read another SQLite file as `schema.table` while this machine is open. Programs never see it. */
+  attachLocal(path: string, schema: string): Promise<void>;
   install(source: string | Uint8Array, options?: InstallOptions): Promise<Program>;
   spawn(program: Program | string, args?: unknown, options?: SpawnOptions): Promise<Handle>;
   get(id: string): Promise<Handle | undefined>;

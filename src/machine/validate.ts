@@ -2,7 +2,7 @@ import { parseCapability } from "../executor/capabilities.ts";
 import { MAX_DURATION_MS } from "../values/duration.ts";
 import { CursorsError } from "../values/errors.ts";
 
-const MAX_NAME_LENGTH = 1000;
+export { readName } from "../values/name.ts";
 
 export function invalid(message: string): CursorsError {
   return new CursorsError("INVALID_ARGUMENT", message);
@@ -23,12 +23,6 @@ export function requireKnown<Options extends object>(
     if (options[key] === undefined || known.includes(key)) continue;
     throw invalid(`${what} has no option ${JSON.stringify(key)}; its options are ${known.join(", ")}`);
   }
-}
-
-export function readName(input: unknown, what: string): string {
-  const isText = typeof input === "string" && input.length > 0 && input.length <= MAX_NAME_LENGTH;
-  if (isText && !/[\p{Cc}\p{Cs}]/u.test(input)) return input;
-  throw invalid(`${what} must be text of 1 to ${MAX_NAME_LENGTH} characters, with no control characters`);
 }
 
 export function readCount(input: unknown, what: string, least: number): number {

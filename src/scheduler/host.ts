@@ -1,3 +1,5 @@
+import type { QueryRunner } from "../query/runner.ts";
+
 /** "alive" and "gone" are proven. Where neither can be, a worker's lease decides. */
 export type Liveness = "alive" | "gone" | "unknown";
 
@@ -7,6 +9,8 @@ export interface Host {
   readonly process: string;
   /** Whether other connections may write to the database. */
   readonly isShared: boolean;
+  /** Runs read-only SQL away from the machine's thread. */
+  readonly queries: QueryRunner;
   /** An unpredictable whole number below `RANDOM_RANGE`. */
   random(): number;
   /** Calls back soon, after pending promises and I/O have had their turn. */

@@ -1,3 +1,7 @@
+import { assert, replace, retract } from "../dataspace/assertions.ts";
+import { endWait } from "../dataspace/interests.ts";
+import { observe } from "../dataspace/observations.ts";
+import { publish } from "../dataspace/tuples.ts";
 import type { Intent } from "../executor/packet.ts";
 import type { Position } from "../store/continuations.ts";
 import { appendLog } from "../store/logs.ts";
@@ -5,6 +9,7 @@ import type { Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
 import { cancelByHandle, fork, noteJoined } from "./family.ts";
 import { release } from "./release.ts";
+import { waiterAt } from "./waits/space.ts";
 
 type Apply<Kind> = (
   transaction: Transaction,
@@ -19,6 +24,13 @@ const APPLY: { [Kind in Intent["kind"]]: Apply<Kind> } = {
   cancel: (transaction, author, intent, body) => cancelByHandle(transaction, body, author, intent.id),
   joined: (transaction, author, intent, body) => noteJoined(transaction, body, author, intent.id),
   release: (transaction, author, intent, body) => release(transaction, body, author.key, intent.facets),
+  publish: (transaction, author, intent) => publish(transaction, author, intent.publication),
+  assert: (transaction, author, intent) => assert(transaction, author.key, author, intent.publication, intent.hold),
+  replace: (transaction, author, intent) => replace(transaction, author.key, author, intent),
+  retract: (transaction, author, intent) => retract(transaction, author.key, intent),
+  observe: (transaction, author, { interest, slot, facet }) =>
+    observe(transaction, waiterAt(author, null, slot, facet), interest),
+  unobserve: (transaction, author, intent) => endWait(transaction, author.key, intent.slot, false),
 };
 
 /** In the order that the program made them, and before its wait is registered, so that it sees its own writes. */

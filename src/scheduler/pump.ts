@@ -95,7 +95,8 @@ export class Pump {
 
   get #dueAt(): number {
     const scheduler = this.#scheduler;
-    return this.#isWorking || scheduler.hasWrites ? scheduler.dueAt : scheduler.attempts.timeoutAt;
+    const workAt = this.#isWorking || scheduler.hasWrites ? scheduler.dueAt : scheduler.attempts.timeoutAt;
+    return Math.min(workAt, scheduler.upkeepAt);
   }
 
   readonly #run = (): void => {
@@ -121,7 +122,12 @@ export class Pump {
     if (host.isShared) this.#poll(now);
     scheduler.attempts.timeOut(now);
     if (this.#isWorking && now >= scheduler.dueAt) scheduler.turn();
-    else if (scheduler.hasWrites || (host.isShared && scheduler.worker?.isHeartbeatDue(now))) scheduler.storeOnly();
+    else if (
+      scheduler.hasWrites ||
+      now >= scheduler.upkeepAt ||
+      (host.isShared && scheduler.worker?.isHeartbeatDue(now))
+    )
+      scheduler.storeOnly();
   }
 
   #poll(now: number): void {

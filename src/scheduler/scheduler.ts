@@ -6,6 +6,8 @@
 // Only then are callers answered, observers told and handlers started. Whatever a turn has in hand stays in memory
 // until the transaction that stores it has committed, so a turn that throws can simply be taken again.
 
+import { renewLeases } from "../dataspace/body-lease.ts";
+import { expire } from "../dataspace/expiry.ts";
 import { isAllowed } from "../executor/capabilities.ts";
 import { Executor } from "../executor/executor.ts";
 import { faultEnding } from "../executor/failure.ts";
@@ -24,6 +26,7 @@ import { commitStep } from "./commit.ts";
 import { runTask } from "./run-task.ts";
 import { settle } from "./settle.ts";
 import { fireTimers } from "./timers.ts";
+import { noticeDeaths } from "./upkeep.ts";
 import { Worker } from "./worker.ts";
 
 /** Once a batch has run this long it commits what it has, and lets the host's other work in. */
@@ -37,6 +40,8 @@ export interface SchedulerOptions {
   batchSize: number;
   /** A handler has settled, so there is work for a turn. */
   onSettled(): void;
+  /** Called in the transaction in which a worker that was taken for dead registers again. */
+  onReturn(transaction: Transaction): void;
   /** Told of each transaction once it is durable. */
   onDurable(transaction: Transaction): void;
 }
@@ -92,7 +97,15 @@ export class Scheduler {
     if (this.hasWrites || this.#tasks.length > 0 || agenda.hasRunnable || this.#shouldReconcile)
       return Number.NEGATIVE_INFINITY;
     const effectAt = this.#effectRoom > 0 ? agenda.effectAt : Number.POSITIVE_INFINITY;
-    return Math.min(agenda.timerAt, effectAt, this.attempts.timeoutAt);
+    return Math.min(agenda.timerAt, agenda.expiryAt, effectAt, this.attempts.timeoutAt);
+  }
+
+  /** When the dataspace next needs a write, even of a worker that is not to work. */
+  get upkeepAt(): number {
+    const { store, host } = this.#body;
+    if (this.worker === undefined) return Number.POSITIVE_INFINITY;
+    // Nobody can find the lease of an unshared body run out, so its next write is soon enough to renew it.
+    return Math.min(store.agenda.expiryAt, host.isShared ? store.agenda.renewalAt : Number.POSITIVE_INFINITY);
   }
 
   get #effectRoom(): number {
@@ -107,12 +120,14 @@ export class Scheduler {
 
   /** Stores what is in hand and keeps the lease. Claims nothing and starts nothing. */
   storeOnly(): void {
-    this.#write(this.hasWrites ? "synced" : "unsynced", (transaction, worker) => {
+    const isSynced = this.hasWrites;
+    const stored = this.#write(isSynced ? "synced" : "unsynced", (transaction, worker) => {
       this.commands.apply(transaction);
       this.#settle(transaction, undefined);
       if (worker !== undefined) this.#commitSteps(transaction, this.#taker(worker, 0));
       if (this.#unsynced.length > 0) this.#body.store.counters.save(transaction);
     });
+    if (!isSynced && (stored.touched.length > 0 || stored.hasNewsForHosts)) this.#body.host.sendHint();
     this.#publish();
   }
 
@@ -121,7 +136,7 @@ export class Scheduler {
     const hadWrites = this.hasWrites;
     const intake = this.#write("unsynced", (transaction, worker) => this.#takeIn(transaction, worker as number));
     this.#runTasks();
-    const owesSync = hadWrites || intake.touched.length > 0;
+    const owesSync = hadWrites || intake.touched.length > 0 || intake.hasNewsForHosts;
     if (owesSync || this.#steps.length > 0 || (this.#effectRoom > 0 && clock.now() >= store.agenda.effectAt)) {
       this.#write("synced", (transaction, worker) => {
         const taker = this.#taker(worker as number, this.#effectRoom);
@@ -159,15 +174,32 @@ export class Scheduler {
         grants.reload(transaction);
         programs.forgetAll();
       }
-      const worker = this.worker?.heartbeat(transaction);
-      if (this.#shouldReconcile) this.worker?.reconcile(transaction);
+      expire(transaction);
+      const worker = this.#checkIn(transaction);
       work(transaction, worker);
-      if (worker !== undefined) this.#signalCancelled(transaction, worker);
+      if (worker === undefined) return;
+      // The work may have made the first assertion, or one with a shorter lease.
+      renewLeases(transaction);
+      this.#signalCancelled(transaction, worker);
     });
     this.#shouldReconcile = false;
     this.#unsynced.push(committed);
     if (durability === "synced") host.sendHint();
     return committed;
+  }
+
+  /** Keeps this process's leases and ends those of the dead. Gives the worker's key. */
+  #checkIn(transaction: Transaction): number | undefined {
+    const { worker } = this;
+    if (worker === undefined) {
+      noticeDeaths(transaction, this.#body);
+      return undefined;
+    }
+    transaction.worker = worker.heartbeat(transaction);
+    if (this.#shouldReconcile) worker.reconcile(transaction);
+    renewLeases(transaction);
+    if (worker.key !== undefined && worker.key !== transaction.worker) this.#options.onReturn(transaction);
+    return transaction.worker;
   }
 
   #takeIn(transaction: Transaction, worker: number): void {

@@ -2,34 +2,26 @@
 // The end of a lease changes nothing by itself: work changes hands only when another worker reconciles the row.
 // So a worker that was kept busy past its lease, and finds its row still there, has lost nothing.
 
+import { releaseOwned, renewLeases } from "../dataspace/body-lease.ts";
+import { expire } from "../dataspace/expiry.ts";
 import { releaseEffects } from "../outbox/receipts.ts";
 import { sql } from "../store/sql.ts";
 import type { Reader, Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
 import { releaseTasks } from "./claims.ts";
 import { randomToken } from "./host.ts";
+import { isDead, type Peer, readPeers } from "./peers.ts";
 import { unblockGranted } from "./unblock.ts";
+import { noticeDeaths } from "./upkeep.ts";
 
 export const LEASE_MS = 15_000;
-/** How long past its lease a worker keeps its work if its process is proven to be running. */
-export const BUSY_GRACE_MS = 600_000;
 const MAX_LEASE_MS = 3_600_000;
-
-interface Peer {
-  key: number;
-  token: string;
-  process: string;
-  leaseUntil: number;
-}
 
 const insert = sql<
   [token: string, process: string, onlyId: string | null, now: number, leaseUntil: number],
   { key: number }
 >("INSERT INTO workers (token, process, only_id, started_at, lease_until) VALUES (?, ?, ?, ?, ?) RETURNING key");
 const selectSelf = sql<[token: string], { key: number }>("SELECT key FROM workers WHERE token = ?");
-const selectPeers = sql<[token: string], Peer>(
-  "SELECT key, token, process, lease_until AS leaseUntil FROM workers WHERE token <> ?",
-);
 const renew = sql<[leaseUntil: number, key: number]>("UPDATE workers SET lease_until = ? WHERE key = ?");
 const remove = sql<[key: number]>("DELETE FROM workers WHERE key = ?");
 
@@ -52,6 +44,11 @@ export class Worker {
     this.#capabilities = capabilities;
     this.onlyId = onlyId;
     this.#onEvicted = onEvicted;
+  }
+
+  /** As of its last commit. */
+  get key(): number | undefined {
+    return this.#key;
   }
 
   isHeartbeatDue(now: number): boolean {
@@ -80,11 +77,7 @@ export class Worker {
 
   /** The workers that are proven gone, or that cannot be proven alive and have let their leases end. */
   findDeadPeers(reader: Reader, now: number): Peer[] {
-    const peers = reader.use(selectPeers).all(this.#token);
-    return peers.filter((peer) => {
-      const liveness = this.#body.host.livenessOf(peer.token, peer.process);
-      return liveness === "gone" || now >= peer.leaseUntil + (liveness === "alive" ? BUSY_GRACE_MS : 0);
-    });
+    return readPeers(reader, this.#token).filter((peer) => isDead(this.#body.host, peer, now));
   }
 
   reconcile(transaction: Transaction): void {
@@ -96,7 +89,10 @@ export class Worker {
 
   retire(transaction: Transaction): void {
     const key = transaction.use(selectSelf).get(this.#token)?.key;
-    if (key !== undefined) this.#remove(transaction, key, this.#token);
+    if (key === undefined) return;
+    expire(transaction);
+    this.#remove(transaction, key, this.#token);
+    renewLeases(transaction, true);
   }
 
   #register(transaction: Transaction): number {
@@ -109,6 +105,7 @@ export class Worker {
     const { key } = transaction
       .use(insert)
       .get(this.#token, host.process, this.onlyId ?? null, now, now + leaseMs) as Peer;
+    noticeDeaths(transaction, this.#body, this.#token);
     grants.add(transaction, this.#capabilities, key, null);
     unblockGranted(transaction, grants, this.onlyId);
     transaction.afterCommit(() => {
@@ -123,6 +120,7 @@ export class Worker {
   #remove(transaction: Transaction, key: number, token: string): void {
     releaseTasks(transaction, key);
     releaseEffects(transaction, key);
+    releaseOwned(transaction, -key);
     this.#body.grants.endWith(transaction, key);
     transaction.use(remove).run(key);
     // A pending effect may have lost its only grant, and should now say that it is blocked.

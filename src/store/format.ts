@@ -1,9 +1,7 @@
 // Nothing may be written to a file, its journal mode included, until it is known to be empty or ours.
 
 import { CursorsError } from "../values/errors.ts";
-import { stableId } from "../values/stable-id.ts";
-import { canonical } from "../values/value.ts";
-import type { Driver } from "./driver.ts";
+import { type Driver, defineStableId } from "./driver.ts";
 import { APPLICATION_ID, SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 
 const READ_HEADER = `
@@ -35,17 +33,17 @@ export function identify(driver: Driver, path: string): "empty" | "ours" {
   return "ours";
 }
 
-/** Sets a connection up, and makes the schema in an empty database. Safe to repeat, and to race. */
-export function initialise(driver: Driver, path: string): void {
+/** Sets a connection up, and in an empty database makes the schema, with the tables of `laterLayers`. Safe to repeat, and to race. */
+export function initialise(driver: Driver, path: string, laterLayers: string): void {
   const found = identify(driver, path);
   // Without `fullfsync`, macOS acknowledges a sync that the drive has only cached.
   driver.exec("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
   driver.exec("PRAGMA journal_size_limit = 67108864");
-  driver.defineFunction("cursor_stable_id", (...parts) => stableId(...parts.map((part) => canonical(part, "a part"))));
+  defineStableId(driver);
   if (found === "ours") return;
   driver.exec("BEGIN IMMEDIATE");
   try {
-    if (identify(driver, path) === "empty") driver.exec(SCHEMA);
+    if (identify(driver, path) === "empty") driver.exec(SCHEMA + laterLayers);
     driver.exec("COMMIT");
   } finally {
     if (driver.isInTransaction()) driver.exec("ROLLBACK");

@@ -34,6 +34,10 @@ export class Transaction implements Connection {
   readonly ended: number[] = [];
   /** Cancels that other transitions have called for. Whoever began the transition carries them out, in a loop. */
   readonly cancels: { key: number; reason: CancelReason; isForced: boolean }[] = [];
+  /** The key of this process's worker, once its heartbeat has been found live. */
+  worker: number | undefined;
+  /** Whether a host's wait or observation, in any process, has something to see. */
+  hasNewsForHosts = false;
   readonly #connection: Connection;
   readonly #isIsolating: boolean;
   readonly #callbacks: (() => void)[] = [];
@@ -83,6 +87,7 @@ export class Transaction implements Connection {
         if (isStorageFault(thrown)) throw thrown;
         if (!this.#isIsolating) throw new IsolationNeeded();
         this.use(rollBackToSavepoint).get();
+        this.agenda.assumeEverything();
         this.#callbacks.length = callbackCount;
         this.ended.length = endedCount;
         this.cancels.length = 0;

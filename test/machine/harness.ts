@@ -93,6 +93,14 @@ export function testBody() {
       (SELECT count(*) FROM continuations c WHERE status = 'awaiting' AND pending <> max(1,
         (SELECT count(*) FROM effects WHERE checkpoint = c.head AND status <> 'settled'))) AS lostWakeUps,
       (SELECT count(*) - count(DISTINCT continuation || ' ' || cursor) FROM checkpoints) AS doubledCursors,
+      (SELECT count(*) FROM (SELECT owner FROM cursor_interests UNION ALL SELECT owner FROM assertion_holds) WHERE owner < 0
+        OR owner IN (SELECT key FROM continuations WHERE status IN ('done', 'failed', 'cancelled'))) AS orphans,
+      (SELECT count(*) FROM cursor_tuples WHERE status = 'reserved' AND key NOT IN
+        (SELECT matched FROM cursor_interests WHERE matched IS NOT NULL AND mode <> 'interest')) AS lostReservations,
+      (SELECT count(*) FROM cursor_tuples WHERE sort = 'assertion' AND (status = 'live') <>
+        (key IN (SELECT tuple FROM assertion_holds WHERE NOT is_lapsed))) AS miscountedAssertions,
+      (SELECT count(*) FROM cursor_tuples WHERE (status = 'live') <> (key IN (SELECT tuple FROM tuple_terms))) AS misindexed,
+      (SELECT count(*) FROM observed_changes WHERE interest NOT IN (SELECT key FROM cursor_interests)) AS strayChanges,
       (SELECT count(*) FROM pragma_integrity_check WHERE integrity_check <> 'ok') AS faults`);
     expect(Object.entries(leaks).filter(([, count]) => count !== 0)).toEqual([]);
   });
@@ -111,6 +119,12 @@ export function testBody() {
     openWith({ driver = (real) => real, host = {} }, options = {}) {
       const settings = readSettings({ path, clock, ...options });
       return keep(startMachine(settings, driver(openDriver(path)), () => ({ ...createFileHost(path), ...host })));
+    },
+
+    /** The test must close this one, or stop it for good. */
+    openAndForget({ driver, host }, options) {
+      const settings = readSettings({ path, clock, ...options });
+      return startMachine(settings, driver(openDriver(path)), () => host(createFileHost(path)));
     },
 
     async advance(ms) {

@@ -91,7 +91,7 @@ test("every table is strict, and impossible rows are refused", async () => {
 
 test("cursor_stable_id gives the library's ids, and only to direct queries", () => {
   const driver = openDriver(":memory:");
-  initialise(driver, ":memory:");
+  initialise(driver, ":memory:", "");
   expect(driver.prepare("SELECT cursor_stable_id('a', 1, 9007199254740993) AS id").get().id).toBe(
     stableId("a", 1, 9007199254740993n),
   );

@@ -1,5 +1,6 @@
 import { constants, DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
+import { DATASPACE_SCHEMA } from "../../src/dataspace/schema.ts";
 import { SCHEMA } from "../../src/store/schema.ts";
 import { gate, intercept, start, testBody } from "../machine/harness.ts";
 
@@ -30,7 +31,7 @@ async function exercise() {
 test("no statement is compiled again for its parameters", async () => {
   const { seen } = await exercise();
   const database = new DatabaseSync(":memory:");
-  database.exec(SCHEMA);
+  database.exec(SCHEMA + DATASPACE_SCHEMA);
   let isCompiling = false;
   database.setAuthorizer(() => {
     isCompiling = true;

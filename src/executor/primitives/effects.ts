@@ -4,6 +4,7 @@ import { decodeValue } from "../../values/encoding.ts";
 import type { EffectRequest, Receipt } from "../packet.ts";
 import { effectErrorMetatable, raiseEffectError, toRaisedTable } from "./effect-error.ts";
 import { readEffectRequest } from "./effect-request.ts";
+import { hasOnlyPositions } from "./options.ts";
 import { importValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
 
 const ENTRY_FORM = "{ name, payload [, options] }";
@@ -51,15 +52,6 @@ function readRequests(list: LuaTable): EffectRequest[] {
     requests.push(request);
   }
   return requests;
-}
-
-/** Anything under another key would be ignored, and an effect or an option silently lost. */
-function hasOnlyPositions(table: LuaTable, last: number): boolean {
-  for (let position = table.advance(0); position !== 0; position = table.advance(position)) {
-    const key = table.keyAt(position);
-    if (!Number.isInteger(key) || (key as number) < 1 || (key as number) > last) return false;
-  }
-  return true;
 }
 
 function resumeAll(receipts: Receipt[]): LuaValue[] {

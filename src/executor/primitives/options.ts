@@ -20,3 +20,12 @@ export function readLuaOptions<Name extends string>(
   }
   return options;
 }
+
+/** Anything under another key would be ignored, and an entry or an option silently lost. */
+export function hasOnlyPositions(table: LuaTable, last: number): boolean {
+  for (let position = table.advance(0); position !== 0; position = table.advance(position)) {
+    const key = table.keyAt(position);
+    if (!Number.isInteger(key) || (key as number) < 1 || (key as number) > last) return false;
+  }
+  return true;
+}

@@ -5,6 +5,7 @@ import { checkpoint } from "./checkpoint.ts";
 import { CHILD_WAITS } from "./children.ts";
 import { effects } from "./effects.ts";
 import { sleep } from "./sleep.ts";
+import { SPACE_WAITS } from "./space.ts";
 import { start } from "./start.ts";
 import type { WaitHandler } from "./wait-handler.ts";
 
@@ -15,6 +16,7 @@ const HANDLERS: { [Kind in WaitKind]: WaitHandler<Kind> } = {
   effect: effects,
   effects,
   ...CHILD_WAITS,
+  ...SPACE_WAITS,
 };
 
 export function findWaitHandler(kind: string): WaitHandler<WaitKind> | undefined {

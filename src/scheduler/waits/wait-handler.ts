@@ -2,6 +2,7 @@ import type { Wait, WaitKind, Waits } from "../../executor/packet.ts";
 import type { Taker } from "../../outbox/outbox.ts";
 import type { ContinuationRow, Position } from "../../store/continuations.ts";
 import type { Reader, Transaction } from "../../store/transaction.ts";
+import type { Value } from "../../values/value.ts";
 import type { Body } from "../body.ts";
 
 export type WaitingFor =
@@ -11,7 +12,11 @@ export type WaitingFor =
   /** The first few of those that it has joined, or whose cleanup it awaits. */
   | { kind: "children"; ids: string[] }
   /** It is an item of a map, and as many of its siblings are running as may. */
-  | { kind: "turn" };
+  | { kind: "turn" }
+  /** In `pattern`, "?name" is a capture and "?" is any value. `until` is when the wait times out. */
+  | { kind: "take" | "interest" | "observe"; pattern: Value; scope: string; until?: number }
+  | { kind: "receive" | "exchange"; address: string; scope: string; until?: number }
+  | { kind: "select"; arms: WaitingFor[]; until?: number };
 
 /** How a continuation's row stands while it waits. */
 export interface Parking {

@@ -1,0 +1,205 @@
+// Looking for a match and registering the wait for one are a single transaction, so no tuple can land between them.
+
+import type { Entry, Interest, Matched, Mode } from "../executor/space-packet.ts";
+import { sql } from "../store/sql.ts";
+import type { LastKey, Reader, Transaction } from "../store/transaction.ts";
+import { readEntry, readEnvelope } from "./entries.ts";
+import { searchAndLearn } from "./search.ts";
+import { consume, depart, putBack, withdraw } from "./tuples.ts";
+import { noteShape } from "./waiters.ts";
+
+/** One wait of one owner. A continuation's present wait has the slot 0. */
+export interface Waiter {
+  owner: number;
+  slot: number;
+  facet: number;
+  /** The checkpoint at which a continuation asked. */
+  head: number | null;
+  until: number | null;
+}
+
+export interface InterestRow {
+  key: number;
+  arm: number;
+  mode: Mode;
+  scope: string;
+  pattern: string;
+}
+
+interface Outcome {
+  key: number;
+  mode: Mode;
+  matched: number | null;
+  request: number | null;
+}
+
+type Maybe<Type> = Type | null;
+type Place = [owner: number, slot: number];
+
+const lastKey: LastKey = sql("SELECT max(key) AS key FROM cursor_interests");
+const insert = sql<
+  [
+    key: number,
+    owner: number,
+    slot: number,
+    facet: number,
+    arm: number,
+    mode: Mode,
+    scope: string,
+    grant: string,
+    head: Maybe<number>,
+    until: Maybe<number>,
+    matched: Maybe<number>,
+    request: Maybe<number>,
+    pattern: string,
+    shape: string,
+    constants: Maybe<string>,
+    found: Maybe<string>,
+  ]
+>(`
+  INSERT INTO cursor_interests (key, owner, slot, facet, arm, mode, scope, grant, checkpoint, awaited_at, expires_at,
+    matched, request, pattern, shape, constants, found)
+  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, iif(?6 = 'observe', NULL, ?9), ?10, ?11, ?12, ?13, ?14, ?15, ?16)`);
+
+const selectMatched = sql<Place, Pick<InterestRow, "arm" | "mode" | "pattern"> & { matched: number }>(
+  "SELECT arm, mode, pattern, matched FROM cursor_interests WHERE owner = ? AND slot = ? AND matched IS NOT NULL",
+);
+const selectFound = sql<Place, { pattern: string; found: string | null }>(
+  "SELECT pattern, found FROM cursor_interests WHERE owner = ? AND slot = ?",
+);
+const selectAwaited = sql<[owner: number, head: number], InterestRow>(
+  "SELECT key, arm, mode, scope, pattern FROM cursor_interests WHERE owner = ? AND awaited_at = ?",
+);
+const selectOutcomes = sql<[owner: number, first: number, last: number], Outcome>(
+  "SELECT key, mode, matched, request FROM cursor_interests WHERE owner = ? AND slot BETWEEN ? AND ?",
+);
+const selectOfFacet = sql<[owner: number, facet: number], Outcome>(
+  "SELECT key, mode, matched, request FROM cursor_interests WHERE owner = ? AND slot > 0 AND facet = ?",
+);
+const selectWaiting = sql<Place, { key: number }>(
+  "SELECT key FROM cursor_interests WHERE owner = ? AND slot = ? AND constants IS NOT NULL",
+);
+const remove = sql<[key: number]>("DELETE FROM cursor_interests WHERE key = ?");
+const removeChanges = sql<[interest: number]>("DELETE FROM observed_changes WHERE interest = ?");
+
+/** A row with neither `matched` nor `found` waits in the index. Gives its key. */
+export function storeInterest(
+  transaction: Transaction,
+  { owner, slot, facet, head, until }: Waiter,
+  { mode, scope, grant, pattern, shape, constants }: Interest,
+  details: { arm?: number; matched?: number; request?: number; found?: string | null },
+): number {
+  const { arm = 0, matched = null, request = null, found } = details;
+  const isWaiting = matched === null && found === undefined;
+  const key = transaction.nextKey(lastKey);
+  transaction
+    .use(insert)
+    .get(
+      key,
+      owner,
+      slot,
+      facet,
+      arm,
+      mode,
+      scope,
+      grant,
+      head,
+      until,
+      matched,
+      request,
+      pattern,
+      shape,
+      isWaiting ? constants : null,
+      found ?? null,
+    );
+  if (isWaiting) noteShape(transaction, mode, shape);
+  if (isWaiting && owner < 0) transaction.agenda.noteExpiry(until);
+  return key;
+}
+
+/** The oldest present match, which is reserved if the interest consumes. */
+export function claimMatch(transaction: Transaction, interest: Interest): Entry | undefined {
+  const found = searchAndLearn(transaction, interest).next().value;
+  if (found !== undefined && interest.mode !== "interest") depart(transaction, found, "reserved");
+  return found?.entry;
+}
+
+export function toMatched(
+  reader: Reader,
+  arm: number,
+  { mode, pattern }: Pick<Interest, "mode" | "pattern">,
+  entry: Entry,
+): Matched {
+  return { arm, mode, pattern, entry, envelope: mode === "receive" ? readEnvelope(reader, entry.key) : undefined };
+}
+
+export function isStillWaiting(reader: Reader, owner: number, slot: number): boolean {
+  return reader.use(selectWaiting).get(owner, slot) !== undefined;
+}
+
+export function readMatched(reader: Reader, owner: number, slot: number): Matched | undefined {
+  const row = reader.use(selectMatched).get(owner, slot);
+  return row && toMatched(reader, row.arm, row, readEntry(reader, row.matched));
+}
+
+/** Notes which tuples match now, since the answer is read later and must be of one moment. */
+export function storeQuery(
+  transaction: Transaction,
+  waiter: Waiter,
+  interest: Interest,
+  limit: number,
+  limitBytes: number,
+): void {
+  const keys: number[] = [];
+  let bytes = 0;
+  for (const { key, entry } of limit === 0 ? [] : searchAndLearn(transaction, interest)) {
+    bytes += entry.content.length;
+    if (keys.push(key) === limit || bytes > limitBytes) break;
+  }
+  storeInterest(transaction, waiter, interest, { found: bytes > limitBytes ? null : JSON.stringify(keys) });
+}
+
+export function readQuery(
+  reader: Reader,
+  owner: number,
+  slot: number,
+): { pattern: string; entries: Entry[] | undefined } {
+  const { pattern = "", found = null } = reader.use(selectFound).get(owner, slot) ?? {};
+  return { pattern, entries: (JSON.parse(found ?? "null") as number[] | null)?.map((key) => readEntry(reader, key)) };
+}
+
+/** What a continuation waits for at a checkpoint. */
+export function readAwaitedInterests(reader: Reader, owner: number, head: number): InterestRow[] {
+  return reader.use(selectAwaited).all(owner, head);
+}
+
+/** Ends a wait or an observation, and consumes what it reserved or puts that back. False if it had ended. */
+export function endWait(transaction: Transaction, owner: number, slot: number, consumes: boolean): boolean {
+  const outcomes = transaction.use(selectOutcomes).all(owner, slot, slot);
+  end(transaction, outcomes, consumes ? owner : undefined);
+  return outcomes.length > 0;
+}
+
+/** With no `facet`, ends all that the owner has. */
+export function endInterests(transaction: Transaction, owner: number, facet?: number): void {
+  const outcomes =
+    facet === undefined
+      ? transaction.use(selectOutcomes).all(owner, 0, Number.MAX_SAFE_INTEGER)
+      : transaction.use(selectOfFacet).all(owner, facet);
+  end(transaction, outcomes, undefined);
+}
+
+/** The rows go first, so that none of them wins what another puts back. */
+function end(transaction: Transaction, outcomes: Outcome[], consumer: number | undefined): void {
+  const reserved: number[] = [];
+  for (const { key, mode, matched, request } of outcomes) {
+    transaction.use(remove).get(key);
+    if (mode === "observe") transaction.use(removeChanges).get(key);
+    if (request !== null) withdraw(transaction, request);
+    if (matched !== null && mode !== "interest") reserved.push(matched);
+  }
+  for (const key of reserved.sort((left, right) => left - right)) {
+    if (consumer === undefined) putBack(transaction, key);
+    else consume(transaction, key, consumer > 0 ? consumer : null);
+  }
+}

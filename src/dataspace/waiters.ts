@@ -1,0 +1,149 @@
+// Finds the interests that a tuple matches, and tells their owners.
+//
+// Waking a continuation is what decides that it has won. The statement that does so changes no row if a timeout, a
+// cancel or another arm has ended the wait first, so nothing is ever reserved for a waiter that will not hear of it.
+
+import type { Mode, Sort } from "../executor/space-packet.ts";
+import { sql } from "../store/sql.ts";
+import type { Connection, Transaction } from "../store/transaction.ts";
+import { constantsOf, type Shape } from "../values/shape.ts";
+import type { Placed } from "./entries.ts";
+
+const CONSUMER: Readonly<Record<Sort, Mode | undefined>> = {
+  assertion: undefined,
+  tuple: "take",
+  mail: "receive",
+  reply: "exchange",
+};
+
+/** How many shapes may be remembered before those that nobody waits on any more are first dropped. */
+const SPARE_SHAPES = 32;
+
+interface Waiting {
+  key: number;
+  owner: number;
+  /** The checkpoint at which a continuation waits for it. */
+  awaitedAt: number | null;
+}
+
+type Probe = [mode: Mode, shape: string, scope: string, constants: string];
+
+const WAITING = `SELECT key, owner, awaited_at AS awaitedAt FROM cursor_interests
+  WHERE mode = ? AND shape = ? AND scope = ? AND constants = ? ORDER BY key`;
+const selectAll = sql<Probe, Waiting>(WAITING);
+const selectOldest = sql<Probe, Waiting>(`${WAITING} LIMIT 1`);
+const selectNextShape = sql<[mode: Mode, after: string], { shape: string }>(
+  "SELECT shape FROM cursor_interests WHERE mode = ? AND shape > ? AND constants IS NOT NULL ORDER BY shape LIMIT 1",
+);
+
+const wakeAwaiting = sql<[readyOrder: number, now: number, key: number, head: number | null]>(`
+  UPDATE continuations SET status = 'runnable', ready_order = ?1, updated_at = ?2, wake_at = NULL, pending = 0
+  WHERE key = ?3 AND head = ?4 AND status = 'awaiting' AND (wake_at IS NULL OR wake_at > ?2)`);
+const settle = sql<[matched: number | null, key: number]>(
+  "UPDATE cursor_interests SET matched = ?, constants = NULL, is_ready = 1 WHERE key = ?",
+);
+const markReady = sql<[key: number]>("UPDATE cursor_interests SET is_ready = 1 WHERE key = ? AND is_ready = 0");
+const insertChange = sql<[interest: number, tuple: number, isAdded: number]>(
+  "INSERT INTO observed_changes (interest, tuple, is_added) VALUES (?, ?, ?)",
+);
+
+/** The shapes that may be waited on: perhaps too many, never too few. */
+type Shapes = Map<Mode, { byText: Map<string, Shape>; staleAt: number }>;
+
+const noShapesYet = (): Shapes => new Map();
+
+function shapesOf(connection: Connection, mode: Mode): Map<string, Shape> {
+  const shapes = connection.agenda.recall(noShapesYet, connection);
+  const known = shapes.get(mode);
+  if (known !== undefined && known.byText.size < known.staleAt) return known.byText;
+  const byText = new Map<string, Shape>();
+  const next = connection.use(selectNextShape);
+  for (let row = next.get(mode, ""); row !== undefined; row = next.get(mode, row.shape)) {
+    byText.set(row.shape, JSON.parse(row.shape));
+  }
+  shapes.set(mode, { byText, staleAt: 2 * byText.size + SPARE_SHAPES });
+  return byText;
+}
+
+/** Call it once an interest that waits has been stored. */
+export function noteShape(transaction: Transaction, mode: Mode, shape: string): void {
+  const byText = shapesOf(transaction, mode);
+  if (!byText.has(shape)) byText.set(shape, JSON.parse(shape));
+}
+
+function probesOf(transaction: Transaction, mode: Mode, { scope, tuple }: Placed): Probe[] {
+  const probes: Probe[] = [];
+  for (const [text, shape] of shapesOf(transaction, mode)) {
+    const constants = constantsOf(shape, tuple);
+    if (constants !== undefined) probes.push([mode, text, scope, constants]);
+  }
+  return probes;
+}
+
+function allWaiting(transaction: Transaction, mode: Mode, placed: Placed): Waiting[] {
+  if (placed.sort === "mail" || placed.sort === "reply") return [];
+  const found = probesOf(transaction, mode, placed).flatMap((probe) => transaction.use(selectAll).all(...probe));
+  return found.sort((left, right) => left.key - right.key);
+}
+
+/** Shows a tuple to every reader that waits for it, and to the oldest taker. True if a taker has won it. */
+export function offer(transaction: Transaction, placed: Placed): boolean {
+  const consumer = CONSUMER[placed.sort];
+  const probes = consumer === undefined ? [] : probesOf(transaction, consumer, placed);
+  let isWon = false;
+
+  function oldestTaker(): Waiting | undefined {
+    let oldest: Waiting | undefined;
+    for (const probe of probes) {
+      const taker = transaction.use(selectOldest).get(...probe);
+      if (taker !== undefined && (oldest === undefined || taker.key < oldest.key)) oldest = taker;
+    }
+    return oldest;
+  }
+
+  // Readers and takers are served in one order, so that a select whose arms both match takes the earlier.
+  let taker = oldestTaker();
+  function serveTakersBefore(key: number): void {
+    while (taker !== undefined && taker.key < key) {
+      isWon = deliver(transaction, taker, placed.key);
+      taker = isWon ? undefined : oldestTaker();
+    }
+  }
+
+  for (const reader of allWaiting(transaction, "interest", placed)) {
+    serveTakersBefore(reader.key);
+    deliver(transaction, reader, placed.key);
+  }
+  serveTakersBefore(Number.POSITIVE_INFINITY);
+  return isWon;
+}
+
+function deliver(transaction: Transaction, waiting: Waiting, tuple: number): boolean {
+  const isWoken = wakeOwner(transaction, waiting);
+  transaction.use(settle).get(isWoken ? tuple : null, waiting.key);
+  return isWoken;
+}
+
+/** Queues a change for each observer, whether or not it is waiting now. */
+export function announce(transaction: Transaction, placed: Placed, isAdded: boolean): void {
+  for (const observer of allWaiting(transaction, "observe", placed)) {
+    queueChange(transaction, observer.key, placed.key, isAdded);
+    if (observer.owner < 0) transaction.use(markReady).get(observer.key);
+    wakeOwner(transaction, observer);
+  }
+}
+
+export function queueChange(transaction: Transaction, interest: number, tuple: number, isAdded: boolean): void {
+  transaction.use(insertChange).get(interest, tuple, isAdded ? 1 : 0);
+}
+
+function wakeOwner(transaction: Transaction, { owner, awaitedAt }: Waiting): boolean {
+  if (owner < 0) {
+    transaction.hasNewsForHosts = true;
+    return true;
+  }
+  if (transaction.use(wakeAwaiting).run(transaction.readyOrder, transaction.now, owner, awaitedAt) === 0) return false;
+  transaction.agenda.hasRunnable = true;
+  transaction.touched.push(owner);
+  return true;
+}

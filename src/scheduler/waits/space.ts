@@ -1,0 +1,148 @@
+import {
+  claimMatch,
+  endWait,
+  type InterestRow,
+  readAwaitedInterests,
+  readMatched,
+  readQuery,
+  storeInterest,
+  storeQuery,
+  type Waiter,
+} from "../../dataspace/interests.ts";
+import { awaitChanges, readChanges } from "../../dataspace/observations.ts";
+import { publish } from "../../dataspace/tuples.ts";
+import type { MatchRequest, SpaceWaits } from "../../executor/space-packet.ts";
+import { readCheckpointValue } from "../../store/checkpoints.ts";
+import { type ContinuationRow, type Position, wake } from "../../store/continuations.ts";
+import type { Reader, Transaction } from "../../store/transaction.ts";
+import { decodeValue, encodeValue } from "../../values/encoding.ts";
+import { parseJson } from "../../values/json.ts";
+import { parsePattern } from "../../values/pattern.ts";
+import type { Body } from "../body.ts";
+import { closeJoins, openJoins, readJoined } from "../joins.ts";
+import type { Parking, WaitHandler, WaitingFor } from "./wait-handler.ts";
+
+const PRESENT_WAIT = 0;
+
+/** Kept with the checkpoint of a select that joins. */
+type JoinArm = { arm: number; join: string };
+
+export function waiterAt({ key, head }: Position, until: number | null, slot = PRESENT_WAIT, facet = 0): Waiter {
+  return { owner: key, slot, facet, head, until };
+}
+
+function parkUntil(until: number | null, now: number, value: Uint8Array | null = null): Parking {
+  const isOver = until !== null && until <= now;
+  return { status: isOver ? "runnable" : "awaiting", wakeAt: isOver ? null : until, pending: isOver ? 0 : 1, value };
+}
+
+function joinArmsOf({ arms }: MatchRequest): JoinArm[] {
+  return arms.flatMap((join, arm) => (typeof join === "string" ? [{ arm, join }] : []));
+}
+
+function readJoinArms(reader: Reader, { kind, head }: Position): JoinArm[] {
+  const value = kind === "select" ? readCheckpointValue(reader, head) : null;
+  return value === null ? [] : (decodeValue(value) as JoinArm[]);
+}
+
+/** Of the arms that are ready at the call, the first wins. */
+function register(transaction: Transaction, at: Position, wait: MatchRequest, body: Body): void {
+  const { arms, until } = wait;
+  const waiter = waiterAt(at, until);
+  const request = wait.request && publish(transaction, at, wait.request);
+  const joins = joinArmsOf(wait);
+  let firstJoined = arms.length;
+  if (joins.length > 0) {
+    openJoins(
+      transaction,
+      body,
+      at,
+      joins.map(({ join }) => join),
+      "any",
+      false,
+    );
+    for (const { position } of readJoined(transaction, at)) firstJoined = Math.min(firstJoined, joins[position].arm);
+  }
+  for (const [arm, interest] of arms.slice(0, firstJoined).entries()) {
+    if (typeof interest === "string") continue;
+    const matched = claimMatch(transaction, interest)?.key;
+    if (matched === undefined) continue;
+    storeInterest(transaction, waiter, interest, { arm, matched });
+    wake(transaction, at.key);
+    return;
+  }
+  if (firstJoined < arms.length || (until !== null && until <= transaction.now)) return;
+  for (const [arm, interest] of arms.entries()) {
+    if (typeof interest !== "string") storeInterest(transaction, waiter, interest, { arm, request });
+  }
+}
+
+function answer(reader: Reader, at: Position): SpaceWaits["select"]["answer"] {
+  const matched = readMatched(reader, at.key, PRESENT_WAIT);
+  if (matched !== undefined) return matched;
+  const joins = readJoinArms(reader, at);
+  const [joined] =
+    joins.length === 0 ? [] : readJoined(reader, at).sort((left, right) => left.position - right.position);
+  return joined && { arm: joins[joined.position].arm, joined };
+}
+
+function leave(transaction: Transaction, at: Position, wasDelivered: boolean): void {
+  endWait(transaction, at.key, PRESENT_WAIT, wasDelivered);
+  if (at.kind === "select") closeJoins(transaction, at);
+}
+
+function describe(reader: Reader, row: ContinuationRow): WaitingFor {
+  const arms: WaitingFor[] = [];
+  for (const interest of readAwaitedInterests(reader, row.key, row.head)) arms[interest.arm] = describeArm(interest);
+  for (const { arm, join } of readJoinArms(reader, row)) arms[arm] = { kind: "children", ids: [join] };
+  const waitingFor: WaitingFor = row.kind === "select" ? { kind: "select", arms } : arms[0];
+  return row.wakeAt === null ? waitingFor : ({ ...waitingFor, until: row.wakeAt } as WaitingFor);
+}
+
+function describeArm({ mode, scope, pattern }: InterestRow): WaitingFor {
+  if (mode === "receive" || mode === "exchange")
+    return { kind: mode, address: (parsePattern(pattern) as string[])[0], scope };
+  return { kind: mode as "take" | "interest" | "observe", pattern: parseJson(pattern), scope };
+}
+
+const matching = {
+  plan(wait: MatchRequest, now: number): Parking {
+    const joins = joinArmsOf(wait);
+    return parkUntil(wait.until, now, joins.length === 0 ? null : encodeValue(joins));
+  },
+  register,
+  answer,
+  leave,
+  describe,
+};
+
+const query: WaitHandler<"query"> = {
+  plan: (_wait, now) => parkUntil(now, now),
+  register(transaction, at, { interest, limit }, body): void {
+    storeQuery(transaction, waiterAt(at, null), interest, limit, body.limits.valueBytes);
+  },
+  answer: (reader, at) => readQuery(reader, at.key, PRESENT_WAIT),
+  leave,
+};
+
+const observe: WaitHandler<"observe"> = {
+  plan: ({ until }, now) => parkUntil(until, now),
+  register(transaction, at, { slot, after, until }): void {
+    if (awaitChanges(transaction, waiterAt(at, until, slot), after) !== "waiting") wake(transaction, at.key);
+  },
+  answer(reader, at): SpaceWaits["observe"]["answer"] {
+    const [observation] = readAwaitedInterests(reader, at.key, at.head);
+    return observation && { pattern: observation.pattern, changes: readChanges(reader, observation.key, 0) };
+  },
+  describe,
+};
+
+export const SPACE_WAITS: { [Kind in keyof SpaceWaits]: WaitHandler<Kind> } = {
+  take: matching,
+  interest: matching,
+  receive: matching,
+  exchange: matching,
+  select: matching,
+  query,
+  observe,
+};

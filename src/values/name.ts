@@ -1,0 +1,10 @@
+import { CursorsError } from "./errors.ts";
+
+const MAX_NAME_LENGTH = 1000;
+
+export function readName(input: unknown, what: string): string {
+  const isText = typeof input === "string" && input.length > 0 && input.length <= MAX_NAME_LENGTH;
+  if (isText && !/[\p{Cc}\p{Cs}]/u.test(input)) return input;
+  const rule = `text of 1 to ${MAX_NAME_LENGTH} characters, with no control characters`;
+  throw new CursorsError("INVALID_ARGUMENT", `${what} must be ${rule}`);
+}
