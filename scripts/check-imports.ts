@@ -14,6 +14,7 @@ const LAYERS = [
   "executor",
   "store",
   "dataspace",
+  "query",
   "outbox",
   "scheduler",
   "sync",

@@ -1,3 +1,6 @@
+import { stableId } from "../values/stable-id.ts";
+import { canonical } from "../values/value.ts";
+
 export type SqlValue = null | number | string | Uint8Array;
 
 /** Parameters are positional, which binds about twice as fast as by name. */
@@ -21,4 +24,8 @@ export interface Driver {
   defineFunction(name: string, implementation: (...parts: (SqlValue | bigint)[]) => SqlValue): void;
   /** A driver may keep the file open until the statements that it prepared are collected as garbage. */
   close(): void;
+}
+
+export function defineStableId(driver: Driver): void {
+  driver.defineFunction("cursor_stable_id", (...parts) => stableId(...parts.map((part) => canonical(part, "a part"))));
 }

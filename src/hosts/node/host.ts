@@ -1,13 +1,16 @@
 import { randomInt } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { type Host, RANDOM_RANGE } from "../../scheduler/host.ts";
+import type { Driver } from "../../store/driver.ts";
 import { Presence } from "./presence.ts";
+import { QueryPool } from "./query-pool.ts";
+import { fileSource, memorySource } from "./query-source.ts";
 import { WakeHint } from "./wake-hint.ts";
 
 function nothing(): void {}
 
 /** For a database that no other connection can reach. */
-export const memoryHost: Host = {
+export const memoryHost: Omit<Host, "queries"> = {
   process: String(process.pid),
   isShared: false,
   random: () => randomInt(RANDOM_RANGE),
@@ -20,6 +23,10 @@ export const memoryHost: Host = {
   close: nothing,
 };
 
+export function createMemoryHost(driver: Driver): Host {
+  return { ...memoryHost, queries: new QueryPool(memorySource(driver)) };
+}
+
 export function createFileHost(databasePath: string): Host {
   // Every process must find the same files beside the database, by whichever link it came.
   const path = realpathSync(databasePath);
@@ -29,6 +36,7 @@ export function createFileHost(databasePath: string): Host {
     ...memoryHost,
     process: presence.process,
     isShared: true,
+    queries: new QueryPool(fileSource(path)),
     provePresence: (token) => presence.prove(token),
     withdrawPresence: (token) => presence.withdraw(token),
     livenessOf: (token, process) => presence.livenessOf(token, process),

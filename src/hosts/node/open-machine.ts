@@ -9,7 +9,7 @@ import { identify, notOurDatabase } from "../../store/format.ts";
 import { retryWhileBusy } from "../../store/retry-busy.ts";
 import { explainFault } from "../../store/storage-error.ts";
 import { CursorsError, messageOf } from "../../values/errors.ts";
-import { createFileHost, memoryHost } from "./host.ts";
+import { createFileHost, createMemoryHost } from "./host.ts";
 import { openDriver } from "./sqlite.ts";
 
 /** SQLite's smallest page. It would take a shorter file for an empty database, and write over it. */
@@ -18,7 +18,10 @@ const SMALLEST_DATABASE_BYTES = 512;
 /** Opens a body, making it if need be, and starts resuming its continuations. */
 export async function openMachine(options: MachineOptions): Promise<Machine> {
   const settings = readSettings(options);
-  if (settings.path === ":memory:") return startMachine(settings, openDriver(":memory:"), () => memoryHost);
+  if (settings.path === ":memory:") {
+    const driver = openDriver(":memory:");
+    return startMachine(settings, driver, () => createMemoryHost(driver));
+  }
   // An absolute path is never read as a URI, and outlasts a change of directory.
   const file = resolve(settings.path);
   return startMachine(settings, await openFile(file, settings), () => createFileHost(file));

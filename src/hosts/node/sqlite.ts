@@ -1,11 +1,15 @@
 import { createRequire } from "node:module";
 import type * as DropIn from "@photostructure/sqlite";
-import type { Driver, SqlValue, Statement } from "../../store/driver.ts";
+import type { QueryDriver } from "../../query/query-driver.ts";
+import type { Cell } from "../../query/runner.ts";
+import type { SqlValue, Statement } from "../../store/driver.ts";
 
 type Sqlite = Pick<typeof DropIn, "DatabaseSync">;
 
 /** The thread is stuck while SQLite waits for a lock, so it waits briefly and the caller tries again later. */
 const BUSY_TIMEOUT_MS = 50;
+const SQLITE_OK = 0;
+const SQLITE_DENY = 1;
 
 /** Node's own SQLite is the faster, but has the authorizer only from 24.10. Loading an earlier one prints a warning. */
 function sqlite(): Sqlite {
@@ -16,7 +20,7 @@ function sqlite(): Sqlite {
 
 let chosen: Sqlite | undefined;
 
-export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): Driver {
+export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): QueryDriver {
   chosen ??= sqlite();
   const database = new chosen.DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS, ...options });
   return {
@@ -33,6 +37,22 @@ export function openDriver(path: string, options: { readOnly?: boolean; timeout?
     defineFunction(name, implementation): void {
       const traits = { deterministic: true, directOnly: true, varargs: true, useBigIntArguments: true };
       database.function(name, traits, implementation);
+    },
+    replaceFunction(name, implementation): void {
+      database.function(name, { deterministic: true, useBigIntArguments: true }, implementation);
+    },
+    setAuthorizer(allows): void {
+      database.setAuthorizer(
+        allows ? (action, first, second) => (allows(action, first, second) ? SQLITE_OK : SQLITE_DENY) : null,
+      );
+    },
+    select(sql, parameters) {
+      const statement = database.prepare(sql);
+      statement.setReadBigInts(true);
+      statement.setReturnArrays(true);
+      const columns = statement.columns().map((column) => column.name);
+      const rows = Array.isArray(parameters) ? statement.iterate(...parameters) : statement.iterate(parameters);
+      return { columns, rows: rows as Iterable<Cell[]> };
     },
     close: () => database.close(),
   };

@@ -1,0 +1,14 @@
+import type { Driver } from "../store/driver.ts";
+import type { Cell, QueryRequest } from "./runner.ts";
+
+/** Is asked about each action as a statement compiles, with SQLite's code for the action and its two details. */
+export type Authorizer = (action: number, first: string | null, second: string | null) => boolean;
+
+/** What a connection must offer, besides storage, to run users' queries. */
+export interface QueryDriver extends Driver {
+  setAuthorizer(authorizer: Authorizer | undefined): void;
+  /** Defines a deterministic function of one argument that stored views may call. It hides a built-in one. */
+  replaceFunction(name: string, implementation: (argument: Cell) => Cell): void;
+  /** Runs the statement as its rows are asked for. Every integer, bound or read, is a `bigint`. */
+  select(sql: string, parameters: QueryRequest["parameters"]): { columns: string[]; rows: Iterable<Cell[]> };
+}

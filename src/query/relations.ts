@@ -1,0 +1,41 @@
+// SQLite's authorizer cannot confine a query to some tables. It is not told of columns that USING or NATURAL JOIN
+// compares, and it reports a read inside a view exactly as one inside a WITH clause of the same name.
+// So a confined query is first compiled in an empty database, where each listed relation is a bare table with the same
+// columns and every other is a view that cannot compile. What compiles there names nothing else in the real one.
+
+import type { Driver } from "../store/driver.ts";
+import { messageOf } from "../values/errors.ts";
+import { foldCase, quoteName } from "./sql-text.ts";
+
+const SELECT_NAMES = `
+  SELECT name FROM pragma_table_list WHERE name NOT LIKE 'sqlite!_%' ESCAPE '!'
+  UNION SELECT name FROM pragma_module_list WHERE name NOT GLOB 'json*' AND name NOT GLOB 'pragma_*'`;
+
+/** These exist in the empty database too. No quoting can disguise their names. */
+const SCHEMA_TABLE = /sqlite_(?:temp_)?(?:schema|master)/i;
+
+/** Gives a table or view that `sql` names and `listed` lacks, if any. It leaves its tables in `empty`. */
+export function findUnlisted(real: Driver, empty: Driver, sql: string, listed: readonly string[]): string | undefined {
+  if (SCHEMA_TABLE.test(sql) && !listed.includes("sqlite_schema")) return "sqlite_schema";
+  const unlisted: string[] = [];
+  for (const name of new Set(namesOf(real, SELECT_NAMES).map(foldCase))) {
+    if (listed.includes(name)) {
+      const columns = namesOf(real, "SELECT name FROM pragma_table_xinfo(?) WHERE hidden <> 1", name);
+      empty.exec(`CREATE TABLE ${quoteName(name)} (${columns.map(quoteName).join(", ")})`);
+    } else {
+      empty.exec(`CREATE VIEW ${quoteName(name)} AS SELECT * FROM "unlisted ${unlisted.push(name) - 1}"`);
+    }
+  }
+  try {
+    empty.prepare(sql);
+    return undefined;
+  } catch (thrown) {
+    const name = unlisted[Number(/no such table: main\.unlisted (\d+)$/.exec(messageOf(thrown))?.[1])];
+    if (name === undefined) throw thrown;
+    return name;
+  }
+}
+
+function namesOf(driver: Driver, sql: string, ...parameters: string[]): string[] {
+  return (driver.prepare(sql).all(...parameters) as { name: string }[]).map((row) => row.name);
+}
