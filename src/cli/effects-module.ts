@@ -33,6 +33,16 @@ export async function loadEffects(path: string): Promise<Record<string, EffectHa
   return effects;
 }
 
+/** Describes the first error that nothing catches, as one thrown from a handler's own timer. Node would exit at once. */
+export function catchStrayErrors(): Promise<string> {
+  return new Promise((resolve) => {
+    process.on("uncaughtException", (thrown: unknown) => {
+      const place = thrown instanceof Error ? thrown.stack?.match(/^ +(at (?!.*\bnode:).*)$/m)?.[1] : undefined;
+      resolve(messageOf(thrown) + (place === undefined ? "" : `\n  ${place}`));
+    });
+  });
+}
+
 /** Stdout holds the result alone, whatever a handler logs. */
 function sendConsoleToLog(): void {
   const log = new Writable({

@@ -18,7 +18,7 @@ export class CommandError extends CursorsError {
 }
 
 /** Calling again in the same way may succeed, so these are not wrong calls. */
-const TROUBLES = ["DATABASE_BUSY", "STORAGE_FULL", "STORAGE_FAILED", "DAMAGED_VALUE"];
+const TROUBLES = ["DATABASE_BUSY", "STORAGE_FULL", "STORAGE_FAILED", "DAMAGED_VALUE", "QUERY_FAILED"];
 
 /** Prints what went wrong and gives the exit status. */
 export function reportError(error: unknown, asJson: boolean): number {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, parse } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import type { CompileOptions, Value } from "../index.ts";
+import { type CompileOptions, CursorsError, type Value } from "../index.ts";
 import { messageOf } from "../values/errors.ts";
 import { parseJson } from "../values/json.ts";
 import { CommandError } from "./errors.ts";
@@ -31,9 +31,20 @@ export function readProgram(path: string): ProgramFile {
   return { source: readBytes(path), options: { name: parse(path).name, chunkName: path, modules } };
 }
 
-/** Reads the value of a flag that takes JSON, or `@FILE`. */
-export function readJsonFlag(flag: string, text: string): Value {
-  if (!text.startsWith("@")) return parseJson(text, flag);
+/** JSON typed at a shell most often fails because the shell has eaten its quotes. */
+export function withQuotingHint<Result>(parse: () => Result): Result {
+  try {
+    return parse();
+  } catch (error) {
+    if (!(error instanceof CursorsError) || error.code !== "INVALID_JSON") throw error;
+    const hint = `text needs double quotes, and the shell single ones around it all: '"text"' or '["text", 1]'`;
+    throw new CommandError(error.code, error.message, { hint });
+  }
+}
+
+/** Reads an argument that is JSON, or `@FILE`. */
+export function readJsonArgument(what: string, text: string): Value {
+  if (!text.startsWith("@")) return withQuotingHint(() => parseJson(text, what));
   const path = text.slice(1);
   return parseJson(decodeText(readBytes(path), path), path);
 }

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { ContinuationError, type Handle, type Value, type WatchEvent } from "../index.ts";
 import { CommandError, EXIT_FAILED } from "./errors.ts";
-import { describeFailure, describeStatus, formatSpan } from "./format.ts";
+import { describeFailure, describeStatus, formatLogLine, formatSpan } from "./format.ts";
 import { setStatusLine, toJson, writeErr } from "./output.ts";
 import type { Provisions } from "./provisions.ts";
 
@@ -16,11 +16,12 @@ export interface FollowOptions {
   json: boolean | undefined;
   provisions: Provisions;
   resumeCommand: string;
+  strayError: Promise<string> | undefined;
 }
 
 /** Shows a continuation's log and status until it ends, and gives its result. Every other ending is thrown. */
 export async function follow(handle: Handle, options: FollowOptions): Promise<Value> {
-  const interruption = interruptOnSignal(handle.id, options.resumeCommand);
+  const interruption = watchForInterruption(handle.id, options);
   const startedAt = Date.now();
   let latest: StatusEvent | undefined;
   function redraw(): void {
@@ -31,9 +32,9 @@ export async function follow(handle: Handle, options: FollowOptions): Promise<Va
   const timer = process.stderr.isTTY ? setInterval(redraw, REDRAW_MS) : undefined;
 
   try {
-    for await (const event of handle.watch({ after: options.after, signal: interruption })) {
+    for await (const event of handle.watch({ after: options.after, signal: interruption, family: true })) {
       if (event.type === "log") {
-        writeErr(options.json ? toJson(event) : event.message);
+        writeErr(options.json ? toJson(event) : formatLogLine(event));
       } else {
         latest = event;
         options.provisions.requireProgress(event.waitingFor, options.resumeCommand);
@@ -48,8 +49,13 @@ export async function follow(handle: Handle, options: FollowOptions): Promise<Va
 }
 
 /** Listens once, so that a second signal ends the process at once. That is safe too. */
-function interruptOnSignal(id: string, resumeCommand: string): AbortSignal {
+function watchForInterruption(id: string, { resumeCommand, strayError }: FollowOptions): AbortSignal {
   const controller = new AbortController();
+  void strayError?.then((description) => {
+    const hint = `a handler must throw or reject, not let a timer or a callback throw\n  ${id} is saved; to go on: ${resumeCommand}`;
+    const message = `the effects module raised an error that nothing caught: ${description}`;
+    controller.abort(new CommandError("UNCAUGHT_ERROR", message, { hint, exitStatus: EXIT_FAILED }));
+  });
   for (const signal of STOP_SIGNALS) {
     process.once(signal, () => {
       const options = { hint: `to go on: ${resumeCommand}`, exitStatus: 128 + constants.signals[signal] };

@@ -1,8 +1,9 @@
-import type { EffectSummary, Failure, Status, Value, WaitingFor } from "../index.ts";
+import type { EffectSummary, Failure, LogEntry, Status, Value, WaitingFor } from "../index.ts";
 import { printJson } from "../values/json.ts";
 import { oneLine } from "./output.ts";
 
 const PREVIEW_CHARACTERS = 100;
+const SHOWN_IDS = 3;
 const LARGE_UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
@@ -39,16 +40,53 @@ export function formatTable(rows: readonly string[][], indent = ""): string {
   return lines.map((line) => indent + line.trimEnd()).join("\n");
 }
 
+/** Puts the headings over the rows, less the columns that no row fills. */
+export function withoutEmptyColumns(headings: string[], rows: string[][]): string[][] {
+  const isKept = headings.map((_, column) => rows.length === 0 || rows.some((row) => row[column] !== ""));
+  return [headings, ...rows].map((row) => row.filter((_, column) => isKept[column]));
+}
+
+export function formatLogLine({ from, message }: LogEntry): string {
+  return from ? `[${from}] ${message}` : message;
+}
+
 export function describeStatus(status: Status, waitingFor: WaitingFor | undefined): string {
-  switch (waitingFor?.kind) {
-    case "sleep":
-      return `${status} ${formatSpan(waitingFor.until - Date.now())} more, until ${formatTime(waitingFor.until)}`;
+  if (waitingFor === undefined) return status;
+  const wait = describeWait(waitingFor);
+  if (waitingFor.kind === "sleep") return `${status} ${wait}`;
+  if (waitingFor.kind === "grant") return `${status}, needs ${wait}`;
+  return `${status}${status === "awaiting" ? "" : ", awaiting"} ${wait}`;
+}
+
+export function describeWait(wait: WaitingFor): string {
+  if (wait.kind === "sleep") return `${formatSpan(wait.until - Date.now())} more, until ${formatTime(wait.until)}`;
+  const scope = "scope" in wait && wait.scope !== "local" ? ` in the scope ${wait.scope}` : "";
+  const timeout = "until" in wait && wait.until ? `, for ${formatSpan(wait.until - Date.now())} more` : "";
+  return describeAwaited(wait) + scope + timeout;
+}
+
+function describeAwaited(wait: Exclude<WaitingFor, { kind: "sleep" }>): string {
+  switch (wait.kind) {
     case "effects":
-      return `${status}${status === "awaiting" ? "" : ", awaiting"} ${[...new Set(waitingFor.names)].join(", ")}`;
+      return [...new Set(wait.names)].join(", ");
     case "grant":
-      return `${status}, needs a grant of ${waitingFor.capabilities.join(", ")}`;
-    default:
-      return status;
+      return `a grant of ${wait.capabilities.join(", ")}`;
+    case "children":
+      return `the end of ${wait.ids.slice(0, SHOWN_IDS).join(", ")}${wait.ids.length > SHOWN_IDS ? " and more" : ""}`;
+    case "turn":
+      return "its turn in a map";
+    case "take":
+      return `a tuple ${preview(wait.pattern)}`;
+    case "interest":
+      return `a match of ${preview(wait.pattern)}`;
+    case "observe":
+      return `a change to ${preview(wait.pattern)}`;
+    case "receive":
+      return `mail at ${wait.address}`;
+    case "exchange":
+      return `a reply from ${wait.address}`;
+    case "select":
+      return wait.arms.map(describeWait).join(" or ");
   }
 }
 

@@ -5,9 +5,13 @@ import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addHistory } from "./commands/history.ts";
 import { addLogs } from "./commands/logs.ts";
+import { addOut } from "./commands/out.ts";
 import { addPs } from "./commands/ps.ts";
 import { addRun } from "./commands/run.ts";
+import { addSend } from "./commands/send.ts";
 import { addShow } from "./commands/show.ts";
+import { addSql } from "./commands/sql.ts";
+import { addTuples } from "./commands/tuples.ts";
 import { EXIT_WRONG_CALL, reportError } from "./errors.ts";
 import { exitWhenFlushed, writeErr, writeOut } from "./output.ts";
 
@@ -27,7 +31,8 @@ const cursors = new Command("cursors")
   .configureOutput({ writeOut: (text) => writeOut(text.trimEnd()), writeErr: (text) => writeErr(text.trimEnd()) })
   .exitOverride();
 
-for (const add of [addRun, addCheck, addPs, addShow, addLogs, addHistory, addCancel]) add(cursors);
+const COMMANDS = [addRun, addCheck, addPs, addShow, addLogs, addHistory, addCancel, addOut, addTuples, addSend, addSql];
+for (const add of COMMANDS) add(cursors);
 
 let asJson = false;
 cursors.hook("preAction", (_, command) => {

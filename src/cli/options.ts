@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { parseDuration } from "../values/duration.ts";
 
 export const DEFAULT_DATABASE = ".cursors/body.db";
 
@@ -17,6 +18,10 @@ export function addCommand(parent: Command, usage: string, description: string, 
     .addHelpText("after", `\nExamples:\n${examples.map((example) => `  cursors ${example}`).join("\n")}`);
 }
 
+export function addScope(command: Command): Command {
+  return command.option("--scope <name>", 'the dataspace (default: "local")', parseText);
+}
+
 /** An empty value is most often a shell variable that was not set. */
 export function parseText(text: string): string {
   if (text === "") throw new InvalidArgumentError("It must not be empty.");
@@ -27,6 +32,15 @@ export function parseCount(text: string): number {
   const count = Number(text);
   if (!Number.isSafeInteger(count) || count < 1) throw new InvalidArgumentError("It must be a whole number above 0.");
   return count;
+}
+
+/** Digits alone are milliseconds. */
+export function parseDurationFlag(text: string): number {
+  try {
+    return parseDuration(/^\d+$/.test(text) ? Number(text) : text);
+  } catch {
+    throw new InvalidArgumentError("It must be a duration such as 250ms, 30s, 5m, 2h or 3d.");
+  }
 }
 
 export function collect(text: string, earlier: string[] = []): string[] {

@@ -37,14 +37,14 @@ export class Provisions {
 }
 
 function isBuiltIn(capability: string): boolean {
-  return covers("http", capability);
+  return covers("http", capability) || covers("sql", capability);
 }
 
 function notGranted(missing: readonly string[], then: string): CommandError {
   const flags = missing.filter(isBuiltIn).map((capability) => {
-    return /^http:?$/.test(capability)
-      ? "--grant http:ORIGIN (or --grant http, for all)"
-      : `--grant ${quoteWord(capability)}`;
+    const whole = /^(\w+):?$/.exec(capability)?.[1];
+    if (whole === undefined) return `--grant ${quoteWord(capability)}`;
+    return `--grant ${whole}:${whole === "http" ? "ORIGIN" : "TABLE"} (or --grant ${whole}, for all)`;
   });
   const custom = missing.filter((capability) => !isBuiltIn(capability));
   if (custom.length > 0)

@@ -19,7 +19,9 @@ async function napping() {
 
 test("ps, show, logs and history read a body that another process is running", async () => {
   const { cursors, json } = await napping();
-  expect((await cursors("ps")).stdout).toMatch(/^ID +PROGRAM +STATUS.*\nnap-1 +nap +sleeping +2 .* ago\n$/);
+  expect((await cursors("ps")).stdout).toMatch(
+    /^ID +PROGRAM +STATUS.*\nnap-1 +nap +sleeping +2 .* ago +3d more, until .*\n$/,
+  );
   expect(await json("ps", "--status", "done", "failed")).toEqual([]);
 
   const { stdout } = await cursors("show", "nap-1");

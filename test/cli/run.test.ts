@@ -155,8 +155,9 @@ function execute(path, sql) {
   database.close();
 }
 
+/** In another process, because a connection of this one may keep its log until it is collected as garbage. */
 async function makeNewer(path) {
-  await (await openMachine({ path })).close();
+  await project().cursors("out", "[1]", "--db", path);
   execute(path, "PRAGMA user_version = 999");
 }
 

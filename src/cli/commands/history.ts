@@ -6,7 +6,7 @@ import { addCommand, type CommonOptions, parseCount } from "../options.ts";
 import { toJson, writeOut } from "../output.ts";
 
 export function addHistory(cursors: Command): void {
-  addCommand(cursors, "history <id>", "list a continuation's committed steps, with their effects", [
+  addCommand(cursors, "history <id>", "list a continuation's committed steps, with their effects and tuples", [
     "history job-1",
     "history job-1 --limit 5 --json",
   ])
@@ -20,12 +20,17 @@ export function addHistory(cursors: Command): void {
 }
 
 function toRows(entry: HistoryEntry): string[][] {
-  const [first, ...others] = detailsOf(entry);
+  const [first = "", ...others] = [...entry.tuples.map(describeTuple), ...detailsOf(entry)];
   return [[String(entry.cursor), formatTime(entry.at), entry.kind, first], ...others.map((text) => ["", "", "", text])];
 }
 
 function detailsOf({ kind, value, effects }: HistoryEntry): string[] {
   if (effects.length > 0) return effects.map((effect) => `${effect.name} ${describeEffect(effect)}`);
   if (kind === "sleep" && typeof value === "number") return [`until ${formatTime(value)}`];
-  return [value === undefined ? "" : preview(value)];
+  if (kind === "facet" || kind === "ending") return ["waits for its children to end"];
+  return value === undefined ? [] : [preview(value)];
+}
+
+function describeTuple({ sort, scope, tuple, status }: HistoryEntry["tuples"][number]): string {
+  return `${sort} ${preview(tuple)}${scope === "local" ? "" : ` in the scope ${scope}`}, now ${status}`;
 }

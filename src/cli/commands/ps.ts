@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import type { Machine, Status, Summary } from "../../index.ts";
 import { STATUSES } from "../../machine/status.ts";
-import { inspectBody } from "../body.ts";
-import { formatSpan, formatTable } from "../format.ts";
+import { isFinal } from "../../store/continuations.ts";
+import { findContinuation, inspectBody } from "../body.ts";
+import { describeWait, formatSpan, formatTable, withoutEmptyColumns } from "../format.ts";
 import { addCommand, type CommonOptions, parseCount } from "../options.ts";
 import { toJson, writeOut } from "../output.ts";
 
@@ -19,10 +20,12 @@ export function addPs(cursors: Command): void {
     .addOption(new Option("--status <status...>", "only those with one of these statuses").choices(STATUSES))
     .option("--program <name>", "only those of this program")
     .option("--limit <count>", "only the newest ones", parseCount)
-    .action(async (options: PsOptions) => {
-      const summaries = await inspectBody(options.db, (machine) => listAll(machine, options));
-      writeOut(options.json ? toJson(summaries) : formatSummaries(summaries));
-    });
+    .action((options: PsOptions) =>
+      inspectBody(options.db, async (machine) => {
+        const summaries = await listAll(machine, options);
+        writeOut(options.json ? toJson(summaries) : await formatSummaries(machine, summaries));
+      }),
+    );
 }
 
 async function listAll(machine: Machine, { status, program, limit = Infinity }: PsOptions): Promise<Summary[]> {
@@ -36,9 +39,20 @@ async function listAll(machine: Machine, { status, program, limit = Infinity }: 
   return found.reverse();
 }
 
-function formatSummaries(summaries: Summary[]): string {
-  const rows = summaries.map(({ id, program, status, cursor, updatedAt }) => {
-    return [id, program, status, String(cursor), `${formatSpan(Date.now() - updatedAt)} ago`];
-  });
-  return formatTable([["ID", "PROGRAM", "STATUS", "CURSOR", "UPDATED"], ...rows]);
+async function formatSummaries(machine: Machine, summaries: Summary[]): Promise<string> {
+  const rows: string[][] = [];
+  for (const { id, program, parent, status, cursor, updatedAt } of summaries) {
+    const wait = isFinal(status) ? "" : await readWait(machine, id);
+    rows.push([id, program, parent ?? "", status, String(cursor), `${formatSpan(Date.now() - updatedAt)} ago`, wait]);
+  }
+  const headings = ["ID", "PROGRAM", "PARENT", "STATUS", "CURSOR", "UPDATED", "WAITING FOR"];
+  return formatTable(withoutEmptyColumns(headings, rows));
+}
+
+/** A watch begins with the present status, and unlike `inspect` it decodes no state. */
+async function readWait(machine: Machine, id: string): Promise<string> {
+  for await (const event of (await findContinuation(machine, id)).watch({ after: Number.MAX_SAFE_INTEGER })) {
+    if (event.type === "status") return event.waitingFor ? describeWait(event.waitingFor) : "";
+  }
+  return "";
 }

@@ -4,9 +4,9 @@ import type { Command } from "commander";
 import { type CheckedProgram, check, type Handle, type Inspection, type Machine, type Value } from "../../index.ts";
 import { readName } from "../../machine/validate.ts";
 import { inspectBody, withMachine } from "../body.ts";
-import { loadEffects } from "../effects-module.ts";
+import { catchStrayErrors, loadEffects } from "../effects-module.ts";
 import { CommandError } from "../errors.ts";
-import { readJsonFlag, readProgram } from "../files.ts";
+import { readJsonArgument, readProgram } from "../files.ts";
 import { follow } from "../follow.ts";
 import { quoteWord } from "../format.ts";
 import { addCommand, type CommonOptions, collect, parseCount, parseText } from "../options.ts";
@@ -47,7 +47,8 @@ async function run(file: string, options: RunOptions): Promise<void> {
   // Whatever can be wrong with the call is found before the database is made or changed.
   const { source, options: compileOptions } = readProgram(file);
   const program = check(source, compileOptions);
-  const args = options.args === undefined ? undefined : readJsonFlag("--args", options.args);
+  const args = options.args === undefined ? undefined : readJsonArgument("--args", options.args);
+  const strayError = options.effects === undefined ? undefined : catchStrayErrors();
   const effects = options.effects === undefined ? {} : await loadEffects(options.effects);
   const id = readName(options.id ?? `${program.name}-${randomBytes(6).toString("hex")}`, "--id");
   const provisions = new Provisions(Object.keys(effects), options.grant ?? []);
@@ -61,9 +62,8 @@ async function run(file: string, options: RunOptions): Promise<void> {
       : await machine.spawn(await machine.install(source, compileOptions), args, { id });
     const words = ["cursors", ...process.argv.slice(2), ...(options.id === undefined ? ["--id", id] : [])];
     const resumeCommand = words.map(quoteWord).join(" ");
-    writeOut(
-      toJson(await follow(handle, { after: past.lastLogSequence, json: options.json, provisions, resumeCommand })),
-    );
+    const after = past.lastLogSequence;
+    writeOut(toJson(await follow(handle, { after, json: options.json, provisions, resumeCommand, strayError })));
   });
 }
 
@@ -71,7 +71,7 @@ async function readPast(path: string, id: string, needs: readonly string[]): Pro
   if (!existsSync(path)) return { missingGrants: needs };
   return inspectBody(path, async (machine) => {
     const handle = await machine.get(id);
-    const lastLogSequence = (await handle?.logs({ last: 1 }))?.at(-1)?.sequence;
+    const lastLogSequence = (await handle?.logs({ last: 1, family: true }))?.at(-1)?.sequence;
     return {
       missingGrants: await machine.missingGrants(needs),
       continuation: await handle?.inspect(),

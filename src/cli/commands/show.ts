@@ -46,6 +46,7 @@ function formatFacts(inspection: Inspection): string {
     ["created", formatTime(inspection.createdAt)],
     ["updated", formatTime(inspection.updatedAt)],
   ];
+  if (inspection.parent !== null) rows.push(["parent", inspection.parent]);
   if (inspection.deadlineAt !== undefined) rows.push(["deadline", formatTime(inspection.deadlineAt)]);
   for (const name of ["args", "state", "result"] as const) {
     const value = inspection[name];
