@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { project } from "../support/command.ts";
+import { project, start } from "../support/command.ts";
 import { ROOT } from "../support/folder.ts";
 import { serve } from "../support/server.ts";
 
@@ -60,4 +60,51 @@ test("the link checker crawls a site, each page once, and stays on it", async ()
   const fetched = requests.map(({ url }) => url).filter((url) => url !== "/down");
   expect(fetched.sort()).toEqual([...Object.keys(pages), "/docs", "/gone", "/logo.png"].sort());
   expect(other.requests).toEqual([]);
+});
+
+test("the watch party outlives its leader", async () => {
+  const { status, stdout } = await start(process.execPath, [example("watch-party-cursor-machine.mjs")]).ended;
+  expect(status).toBe(0);
+  expect(stdout.match(/(?<=in the room: ).*/g)).toEqual([
+    "laptop, phone, tablet",
+    "laptop, phone, tablet, tv",
+    "laptop, phone, tablet, tv",
+    "laptop, phone, tablet",
+    "nobody",
+  ]);
+  expect(stdout).toContain('checkpointed {"state":"playing","leader":"tv","minute":1}');
+  expect(stdout.match(/takes the remote/g)).toHaveLength(1);
+  expect(stdout).toContain("stopped at minutes 3, 3, 3");
+});
+
+test("the worker pool shares out its jobs, and leaves nothing behind", async () => {
+  const { cursors, json } = project();
+  const { stdout, stderr } = await cursors("run", example("worker-pool/pool.lua"));
+  expect(JSON.parse(stdout)).toEqual({ jobs: 10, primes: 9592 });
+  expect(new Set(stderr.match(/^\[.*?\]/gm)).size).toBe(4);
+  expect(await json("tuples")).toEqual([]);
+});
+
+const APPROVAL = ORDER.with(1, example("approval/approval.lua"));
+
+test.each([
+  ["approve", { status: "shipped", by: "me", tracking: "parcel-A-1044" }, "warehouse.ship"],
+  ["reject", { status: "rejected", by: "me" }, "payments.refund"],
+])("an order gets the decision to %s while no process runs", async (verdict, result, lastEffect) => {
+  const { launch, cursors, json } = project();
+  const running = launch(...APPROVAL, "--args", `@${example("approval/order.json")}`);
+  await running.printed("waiting for");
+  expect(await json("tuples")).toMatchObject([{ tuple: ["needs approval", "A-1044", 96000] }]);
+  running.child.kill("SIGKILL");
+  await running.ended;
+  await cursors("out", JSON.stringify(["decision", "A-1044", verdict, "me"]));
+  expect(await json(...APPROVAL)).toEqual(result);
+  expect(await effectsOf(json)).toEqual(["payments.charge", lastEffect]);
+  expect(await json("tuples")).toEqual([]);
+});
+
+test("an order that nobody decides on is refunded", async () => {
+  const { json } = project();
+  expect(await json(...APPROVAL, "--args", '{"id":"A","cents":5,"patience":"10ms"}')).toEqual({ status: "expired" });
+  expect(await effectsOf(json)).toEqual(["payments.charge", "payments.refund"]);
 });
