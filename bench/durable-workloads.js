@@ -3,8 +3,9 @@
 
 import assert from "node:assert/strict";
 import { openMachine } from "cursor-machine";
+import { formatCount, IN_FLIGHT, inParallel, timeMs, untilIdle } from "./measure.js";
 
-const IN_FLIGHT = 256;
+const PARKED = 2000;
 const CHAIN = `
   local job = ...
   local total = job.from
@@ -30,12 +31,6 @@ async function runChain(steps) {
   counts.stepsAsked += steps;
   const handle = await machine.spawn(program, { from, steps }, { id: `chain-${from}` });
   assert.equal(await handle.result(), from + steps);
-}
-
-async function timeMs(work) {
-  const startMs = performance.now();
-  await work();
-  return performance.now() - startMs;
 }
 
 /** Keeps IN_FLIGHT ten-step chains going for a while, lets them finish, and counts their steps. */
@@ -70,10 +65,27 @@ const workloads = {
 
   history: async () => `${(await timeMs(() => runChain(1000))).toFixed(0)} ms for one run of 1,000 steps`,
 
+  /** Timed from the first signal sent to the last result received. */
+  async signal() {
+    const waiter = await machine.install("return cursors.mailbox(cursors.id()):receive() + 1", { name: "waiter" });
+    const handles = [];
+    await inParallel(PARKED, async (index) => {
+      handles[index] = await machine.spawn(waiter, null, { id: `parked-${index}` });
+    });
+    await untilIdle(machine, PARKED);
+    const tookMs = await timeMs(() =>
+      inParallel(PARKED, async (index) => {
+        await machine.mailbox(handles[index].id).send(index);
+        assert.equal(await handles[index].result(), index + 1);
+      }),
+    );
+    return `${formatCount((1000 * PARKED) / tookMs)} wakes a second, of ${formatCount(PARKED)} waiting runs`;
+  },
+
   async steps() {
     await saturate(3000);
     const { steps, tookMs } = await saturate(8000);
-    return `${Math.round((1000 * steps) / tookMs).toLocaleString("en")} a second, with ${IN_FLIGHT} runs in flight`;
+    return `${formatCount((1000 * steps) / tookMs)} a second, with ${IN_FLIGHT} runs in flight`;
   },
 };
 

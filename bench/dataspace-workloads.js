@@ -1,0 +1,164 @@
+// Usage: dataspace-workloads.js WORKLOAD DATABASE
+
+import assert from "node:assert/strict";
+import { any, capture, openMachine } from "cursor-machine";
+import { formatCount, inParallel, timeMs, untilIdle } from "./measure.js";
+
+const [FEW, MANY] = [1000, 1_000_000];
+const ROUNDS = 7;
+const PER_ROUND = 500;
+const FILLING_LANES = 5000;
+
+const [workload, path] = process.argv.slice(2);
+const machines = [];
+
+async function open(options) {
+  machines.push(await openMachine({ path: `${path}-${machines.length}`, ...options }));
+  return machines.at(-1);
+}
+
+function report(text) {
+  console.log(`  ${workload.padEnd(10)} ${text}`);
+}
+
+/** Times a round of `PER_ROUND` operations on each body in turn, so that noise falls on both, and reports medians. */
+async function compare(what, bodies, round) {
+  const samples = bodies.map(() => []);
+  for (let turn = 0; turn < ROUNDS; turn++) {
+    for (const [index, body] of bodies.entries()) samples[index].push(await timeMs(() => round(body, turn)));
+  }
+  const medians = samples.map((times) => (1000 * times.sort((a, b) => a - b)[ROUNDS >> 1]) / PER_ROUND);
+  const figures = bodies.map(({ size }, index) => `${medians[index].toFixed(0)} us among ${formatCount(size)}`);
+  report(`${what}: ${figures.join(", ")} (${(medians[1] / medians[0]).toFixed(2)}x)`);
+}
+
+/** Jumps about the whole range, so that a large body is not read from a few warm pages. */
+const scattered = (turn, index, size) => ((turn * PER_ROUND + index) * 7919) % size;
+
+/** A row and a column are each shared by many tuples, and single one out only together. */
+const cellOf = (number, size) => {
+  const side = Math.ceil(Math.sqrt(size));
+  return [number % side, Math.floor(number / side)];
+};
+
+const tupleOf = (number, size) => [`key-${number}`, "job", ...cellOf(number, size), { owner: number }];
+
+const PLACES = {
+  "constant first": (number) => [`key-${number}`, any, any, any, any],
+  "constant last, nested": (number) => [any, "job", any, any, { owner: number }],
+  "two common constants": (number, size) => [any, any, ...cellOf(number, size), any],
+};
+
+const TAKER = `
+  local job, any = ..., cursors.any
+  local pattern = job.place == 0 and { "key-" .. job.number, any, any, any, any }
+    or job.place == 1 and { any, "job", any, any, { owner = job.number } }
+    or { any, any, job.cell[1], job.cell[2], any }
+  while true do cursors.take(pattern) end`;
+
+async function filled(sizes, fill, options) {
+  const bodies = [];
+  for (const size of sizes) {
+    const machine = await open(options);
+    await fill(machine, size);
+    bodies.push({ machine, size });
+  }
+  return bodies;
+}
+
+const workloads = {
+  async tuples() {
+    const bodies = await filled([FEW, MANY], ({ space }, size) =>
+      inParallel(size, (number) => space.out(tupleOf(number, size)), FILLING_LANES),
+    );
+    for (const [place, patternOf] of Object.entries(PLACES)) {
+      // A shape that proves costly gets an index of its own, which is built in the background.
+      const { machine, size } = bodies[1];
+      const firstMs = await timeMs(() => machine.space.query(patternOf(size - 1, size)));
+      const settledMs = await timeMs(() => untilIdle(machine, 0));
+      report(`${place}: ${firstMs.toFixed(1)} ms the first time, then ${settledMs.toFixed(0)} ms of background work`);
+      await compare(`a query, ${place}`, bodies, async ({ machine, size }, turn) => {
+        for (let index = 0; index < PER_ROUND; index++) {
+          const number = scattered(turn, index, size);
+          const matches = await machine.space.query(patternOf(number, size));
+          assert.deepEqual([matches.length, matches[0].tuple[0]], [1, `key-${number}`]);
+        }
+      });
+    }
+  },
+
+  /** Each interest is a continuation of its own. A tuple is published, matched and taken, and its taker waits again. */
+  async interests() {
+    const places = Object.keys(PLACES);
+    const bodies = await filled([FEW, MANY], async (machine, size) => {
+      const program = await machine.install(TAKER);
+      const argsOf = (number) => ({ number, place: number % places.length, cell: cellOf(number, size) });
+      await inParallel(size, (number) => machine.spawn(program, argsOf(number)), FILLING_LANES);
+      await untilIdle(machine, size);
+    });
+    for (const [offset, place] of places.entries()) {
+      await compare(`a tuple to its taker, ${place}`, bodies, async ({ machine, size }, turn) => {
+        await inParallel(PER_ROUND, (index) => {
+          const number = places.length * scattered(turn, index, Math.floor(size / places.length)) + offset;
+          return machine.space.out(tupleOf(number, size));
+        });
+        await machine.runFor("1m");
+        assert.deepEqual(await machine.space.query(any), []);
+      });
+    }
+  },
+
+  async wake() {
+    const count = 10_000;
+    const machine = await open();
+    const program = await machine.install('return cursors.interest({ "go", cursors.capture("word") }).word');
+    const handles = await Promise.all(Array.from({ length: count }, () => machine.spawn(program)));
+    await untilIdle(machine, count);
+    const results = Promise.all(handles.map((handle) => handle.result()));
+    const tookMs = await timeMs(() => Promise.all([machine.space.assert({ tuple: ["go", "now"] }), results]));
+    assert.deepEqual(await results, Array(count).fill("now"));
+    report(`${tookMs.toFixed(0)} ms from one assertion to the results of ${formatCount(count)} waiters`);
+  },
+
+  async renew() {
+    const source = 'for n = 1, ... do cursors.assert({ "held", n }, { lease = "30s" }) end cursors.take({ "never" })';
+    const bodies = [];
+    for (const size of [1, 100_000]) {
+      const clock = { time: Date.now(), now: () => clock.time };
+      const machine = await open({ mode: "manual", clock });
+      await machine.spawn(await machine.install(source), size);
+      await untilIdle(machine, 1);
+      bodies.push({ machine, size, clock });
+    }
+    await compare("renewing every assertion", bodies, async ({ machine, size, clock }) => {
+      for (let index = 0; index < PER_ROUND; index++) {
+        clock.time += 20_000;
+        await machine.tick();
+      }
+      assert.equal((await machine.space.query(["held", size]))[0].leaseUntil, clock.time + 30_000);
+    });
+    assert.equal((await bodies[1].machine.space.query(["held", capture("n")])).length, 100_000);
+  },
+
+  async map() {
+    const source = `
+      local items, sum = {}, 0
+      for n = 1, ... do items[n] = n end
+      for _, doubled in ipairs(cursors.map(items, function(n) return 2 * n end)) do sum = sum + doubled end
+      return sum`;
+    async function timeMapMs(count) {
+      const machine = await open();
+      const program = await machine.install(source);
+      return timeMs(async () =>
+        assert.equal(await (await machine.spawn(program, count)).result(), count * (count + 1)),
+      );
+    }
+    await timeMapMs(10_000);
+    const [shortMs, longMs] = [await timeMapMs(10_000), await timeMapMs(100_000)];
+    const ratio = (longMs / shortMs).toFixed(1);
+    report(`${formatCount(shortMs)} ms over 10,000 items, ${formatCount(longMs)} ms over 100,000 (${ratio}x)`);
+  },
+};
+
+await workloads[workload]();
+for (const machine of machines) await machine.close();

@@ -1,0 +1,28 @@
+import assert from "node:assert/strict";
+
+export const IN_FLIGHT = 256;
+
+export async function timeMs(work) {
+  const startMs = performance.now();
+  await work();
+  return performance.now() - startMs;
+}
+
+/** Calls `work` with each index below `count`, `lanes` at a time. */
+export async function inParallel(count, work, lanes = IN_FLIGHT) {
+  let next = 0;
+  async function lane() {
+    while (next < count) await work(next++);
+  }
+  await Promise.all(Array.from({ length: lanes }, lane));
+}
+
+/** Lets every continuation reach its wait, and checks that `awaiting` of them have. */
+export async function untilIdle(machine, awaiting) {
+  while ((await machine.runFor("1s")).steps > 0);
+  assert.equal((await machine.metrics()).statuses.awaiting, awaiting);
+}
+
+export function formatCount(number) {
+  return Math.round(number).toLocaleString("en");
+}
