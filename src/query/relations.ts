@@ -8,18 +8,18 @@ import { messageOf } from "../values/errors.ts";
 import { foldCase, quoteName } from "./sql-text.ts";
 
 const SELECT_NAMES = `
-  SELECT name FROM pragma_table_list WHERE name NOT LIKE 'sqlite!_%' ESCAPE '!'
+  SELECT name FROM pragma_table_list
   UNION SELECT name FROM pragma_module_list WHERE name NOT GLOB 'json*' AND name NOT GLOB 'pragma_*'`;
-
-/** These exist in the empty database too. No quoting can disguise their names. */
-const SCHEMA_TABLE = /sqlite_(?:temp_)?(?:schema|master)/i;
 
 /** Gives a table or view that `sql` names and `listed` lacks, if any. It leaves its tables in `empty`. */
 export function findUnlisted(real: Driver, empty: Driver, sql: string, listed: readonly string[]): string | undefined {
-  if (SCHEMA_TABLE.test(sql) && !listed.includes("sqlite_schema")) return "sqlite_schema";
+  const text = foldCase(sql).replace(/(sqlite_(?:temp_)?)master/g, "$1schema");
   const unlisted: string[] = [];
   for (const name of new Set(namesOf(real, SELECT_NAMES).map(foldCase))) {
-    if (listed.includes(name)) {
+    if (name.startsWith("sqlite_")) {
+      // Nothing can be made under a name of SQLite's own, but no quoting can disguise one either.
+      if (text.includes(name) && !listed.includes(name)) return name;
+    } else if (listed.includes(name)) {
       const columns = namesOf(real, "SELECT name FROM pragma_table_xinfo(?) WHERE hidden <> 1", name);
       empty.exec(`CREATE TABLE ${quoteName(name)} (${columns.map(quoteName).join(", ")})`);
     } else {

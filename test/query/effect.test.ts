@@ -45,6 +45,7 @@ test.each([
     ["SELECT guess.word FROM (SELECT 'hush' AS word) guess NATURAL JOIN secrets", "secrets"],
     ["SELECT * FROM continuation_locals", "continuation_locals"],
     ["SELECT sql FROM sqlite_master", "sqlite_schema"],
+    ["SELECT sql FROM temp.sqlite_temp_master", "sqlite_temp_schema"],
     ["SELECT name FROM dbstat", "dbstat"],
   ]) {
     const message = expect.stringContaining(`sql:${name} is not granted`);
