@@ -73,6 +73,7 @@
 ---@field publisher string
 ---@field sent_at integer
 ---@field expires_at? integer
+---@field reply_to? string Set if the sender waits for `cursors.reply`.
 
 ---@class cursors.Mailbox
 ---@field send fun(self: cursors.Mailbox, value: any, options?: cursors.SendOptions)
@@ -84,6 +85,7 @@
 ---@field interest? table A pattern.
 ---@field receive? string An address.
 ---@field join? cursors.Handle
+---@field scope? string
 
 cursors = {}
 

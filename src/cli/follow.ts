@@ -1,12 +1,17 @@
 import { constants } from "node:os";
-import { ContinuationError, type Handle, type Value, type WatchEvent } from "../index.ts";
+import { ContinuationError, type Handle, type Machine, type Value, type WatchEvent } from "../index.ts";
 import { CommandError, EXIT_FAILED } from "./errors.ts";
 import { describeFailure, describeStatus, formatLogLine, formatSpan } from "./format.ts";
 import { setStatusLine, toJson, writeErr } from "./output.ts";
 import type { Provisions } from "./provisions.ts";
 
 const REDRAW_MS = 250;
+const CHECK_MS = 1000;
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+const SELECT_PENDING = `
+  SELECT DISTINCT e.name FROM effects e CROSS JOIN cursor_machine_state s ON s.key = e.continuation
+  WHERE e.due_at IS NOT NULL AND s.family = ?`;
 
 type StatusEvent = Extract<WatchEvent, { type: "status" }>;
 
@@ -20,8 +25,10 @@ export interface FollowOptions {
 }
 
 /** Shows a continuation's log and status until it ends, and gives its result. Every other ending is thrown. */
-export async function follow(handle: Handle, options: FollowOptions): Promise<Value> {
-  const interruption = watchForInterruption(handle.id, options);
+export async function follow(machine: Machine, handle: Handle, options: FollowOptions): Promise<Value> {
+  const controller = watchForInterruption(handle.id, options);
+  const interruption = controller.signal;
+  const stopChecking = checkChildren(machine, handle.id, options, controller);
   const startedAt = Date.now();
   let latest: StatusEvent | undefined;
   function redraw(): void {
@@ -42,14 +49,27 @@ export async function follow(handle: Handle, options: FollowOptions): Promise<Va
     }
   } finally {
     clearInterval(timer);
+    stopChecking();
     setStatusLine("");
   }
   interruption.throwIfAborted();
   return handle.result().catch(explainEnding);
 }
 
+/** A watch does not tell of a child's effect that nothing handles, so where there can be one it is looked for. */
+function checkChildren(machine: Machine, id: string, options: FollowOptions, controller: AbortController): () => void {
+  async function check(): Promise<void> {
+    // A look that fails says nothing about the run, and the next may succeed.
+    const rows = await machine.query<{ name: string }>(SELECT_PENDING, [id]).catch(() => []);
+    options.provisions.requireProgress({ kind: "effects", names: rows.map((row) => row.name) }, options.resumeCommand);
+  }
+  const checkOrAbort = (): void => void check().catch((error) => controller.abort(error));
+  const timer = options.provisions.hasBareGrant ? setInterval(checkOrAbort, CHECK_MS) : undefined;
+  return () => clearInterval(timer);
+}
+
 /** Listens once, so that a second signal ends the process at once. That is safe too. */
-function watchForInterruption(id: string, { resumeCommand, strayError }: FollowOptions): AbortSignal {
+function watchForInterruption(id: string, { resumeCommand, strayError }: FollowOptions): AbortController {
   const controller = new AbortController();
   void strayError?.then((description) => {
     const hint = `a handler must throw or reject, not let a timer or a callback throw\n  ${id} is saved; to go on: ${resumeCommand}`;
@@ -62,7 +82,7 @@ function watchForInterruption(id: string, { resumeCommand, strayError }: FollowO
       controller.abort(new CommandError("INTERRUPTED", `interrupted; ${id} is saved`, options));
     });
   }
-  return controller.signal;
+  return controller;
 }
 
 function explainEnding(error: unknown): never {

@@ -13,6 +13,11 @@ export class Provisions {
     this.#granted = granted.map(parseCapability);
   }
 
+  /** Whether some grant could let an effect through that nothing here would run. */
+  get hasBareGrant(): boolean {
+    return this.#granted.some((grant) => !isBuiltIn(grant) && !this.#handled.includes(grant));
+  }
+
   /** Throws unless the flags meet every need. */
   requireNeeds(needs: readonly string[]): void {
     const supplied = [...this.#handled, ...this.#granted];
@@ -48,7 +53,9 @@ function notGranted(missing: readonly string[], then: string): CommandError {
   });
   const custom = missing.filter((capability) => !isBuiltIn(capability));
   if (custom.length > 0)
-    flags.push(`--effects MODULE, with a handler for ${custom.join(", ")} (a handler needs no --grant)`);
+    flags.push(
+      `--effects MODULE, with a handler for ${custom.join(", ")} (a handler needs no --grant; a need that is no effect does)`,
+    );
   return new CommandError("NOT_GRANTED", `the program needs a grant of ${missing.join(", ")}`, {
     hint: `give ${flags.join(" and ")}${then}`,
   });

@@ -98,3 +98,20 @@ test("an error thrown from a handler's own timer saves the run, and says how to 
   expect(stderr).not.toContain("node:internal");
   expect(await cursors(...call)).toMatchObject({ status: 0, stdout: "true\n" });
 });
+
+test("a child's effect that is granted but has no handler is an error, not a wait", async () => {
+  const { cursors } = project({ "job.lua": 'cursors.map({ 1 }, function() cursors.effect("mail.send") end)' });
+  const ended = await cursors("run", "job.lua", "--grant", "mail.*");
+  expect(ended).toMatchObject({ status: 2, stderr: expect.stringContaining("nothing handles it") });
+});
+
+test("a run names the spawned program that outlives it, which can then be run on", async () => {
+  const source = 'if ... then return cursors.take({ "go" }).tuple end cursors.spawn("job", true, { id = "later" })';
+  const { cursors, json } = project({ "job.lua": source });
+  expect(await cursors("run", "job.lua")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("spawned later"),
+  });
+  await cursors("out", '["go"]');
+  expect(await json("run", "job.lua", "--id", "later")).toEqual(["go"]);
+});

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { HistoryEntry } from "../../index.ts";
+import { isValueMap } from "../../values/value.ts";
 import { inspectContinuation } from "../body.ts";
-import { describeEffect, formatTable, formatTime, preview } from "../format.ts";
+import { describeEffect, formatTable, formatTime, preview, shorten } from "../format.ts";
 import { addCommand, type CommonOptions, parseCount } from "../options.ts";
 import { toJson, writeOut } from "../output.ts";
 
@@ -20,7 +21,9 @@ export function addHistory(cursors: Command): void {
 }
 
 function toRows(entry: HistoryEntry): string[][] {
-  const [first = "", ...others] = [...entry.tuples.map(describeTuple), ...detailsOf(entry)];
+  const joinedCount = entry.parents.length - 1;
+  const joined = joinedCount > 0 ? [`after joining ${joinedCount} ${joinedCount === 1 ? "child" : "children"}`] : [];
+  const [first = "", ...others] = [...joined, ...entry.tuples.map(describeTuple), ...detailsOf(entry)];
   return [[String(entry.cursor), formatTime(entry.at), entry.kind, first], ...others.map((text) => ["", "", "", text])];
 }
 
@@ -28,7 +31,8 @@ function detailsOf({ kind, value, effects }: HistoryEntry): string[] {
   if (effects.length > 0) return effects.map((effect) => `${effect.name} ${describeEffect(effect)}`);
   if (kind === "sleep" && typeof value === "number") return [`until ${formatTime(value)}`];
   if (kind === "facet" || kind === "ending") return ["waits for its children to end"];
-  return value === undefined ? [] : [preview(value)];
+  if (kind === "failed" && isValueMap(value)) return [shorten(String(value.message))];
+  return value === undefined || kind === "select" ? [] : [preview(value)];
 }
 
 function describeTuple({ sort, scope, tuple, status }: HistoryEntry["tuples"][number]): string {

@@ -2,7 +2,9 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { type CheckedProgram, check, type Handle, type Inspection, type Machine, type Value } from "../../index.ts";
+import { STATUSES } from "../../machine/status.ts";
 import { readName } from "../../machine/validate.ts";
+import { isFinal } from "../../store/continuations.ts";
 import { inspectBody, withMachine } from "../body.ts";
 import { catchStrayErrors, loadEffects } from "../effects-module.ts";
 import { CommandError } from "../errors.ts";
@@ -63,7 +65,10 @@ async function run(file: string, options: RunOptions): Promise<void> {
     const words = ["cursors", ...process.argv.slice(2), ...(options.id === undefined ? ["--id", id] : [])];
     const resumeCommand = words.map(quoteWord).join(" ");
     const after = past.lastLogSequence;
-    writeOut(toJson(await follow(handle, { after, json: options.json, provisions, resumeCommand, strayError })));
+    writeOut(
+      toJson(await follow(machine, handle, { after, json: options.json, provisions, resumeCommand, strayError })),
+    );
+    await noteSpawned(machine, id, options);
   });
 }
 
@@ -94,8 +99,26 @@ async function resume(
   }
   const handle = await machine.spawn(stored.program, args === undefined ? stored.args : args, { id: stored.id });
   if (stored.programHash !== program.hash) {
-    const message = `the source has changed since ${stored.id} began, but it keeps its stored program; a new --id runs the new source`;
-    writeErr(options.json ? toJson({ type: "note", message }) : `note: ${message}`);
+    note(
+      `the source has changed since ${stored.id} began, but it keeps its stored program; a new --id runs the new source`,
+      options,
+    );
   }
   return handle;
+}
+
+/** What a program spawns may outlive it, and then nothing here runs it any more. */
+async function noteSpawned(machine: Machine, id: string, options: RunOptions): Promise<void> {
+  const later = await machine.list({ after: id, status: STATUSES.filter((status) => !isFinal(status)) });
+  const left = later.filter(({ parent }) => parent === id || parent?.startsWith(`${id}/`));
+  if (left.length === 0) return;
+  const others = left.length > 1 ? ", nor have others that `cursors ps` lists" : "";
+  note(
+    `the spawned ${left[0].id} has not ended${others}; \`cursors run\` with its file and --id goes on with it`,
+    options,
+  );
+}
+
+function note(message: string, { json }: RunOptions): void {
+  writeErr(json ? toJson({ type: "note", message }) : `note: ${message}`);
 }
