@@ -35,10 +35,10 @@ async function compare(what, bodies, round) {
 /** Jumps about the whole range, so that a large body is not read from a few warm pages. */
 const scattered = (turn, index, size) => ((turn * PER_ROUND + index) * 7919) % size;
 
-/** A row and a column are each shared by many tuples, and single one out only together. */
+/** Each is shared by many tuples, spread over the whole range, and they single one out only together. */
 const cellOf = (number, size) => {
   const side = Math.ceil(Math.sqrt(size));
-  return [number % side, Math.floor(number / side)];
+  return [number % side, number % (side + 1)];
 };
 
 const tupleOf = (number, size) => [`key-${number}`, "job", ...cellOf(number, size), { owner: number }];
@@ -106,6 +106,12 @@ const workloads = {
         assert.deepEqual(await machine.space.query(any), []);
       });
     }
+    await compare("a tuple that none matches", bodies, ({ machine, size }, turn) =>
+      inParallel(PER_ROUND, (index) => {
+        const number = scattered(turn, index, size) + 0.5;
+        return machine.space.out([`key-${number}`, "job", number % 1000, -1, { owner: number }]);
+      }),
+    );
   },
 
   async wake() {
