@@ -3,10 +3,10 @@
 import type { Entry, Interest, Matched, Mode } from "../executor/space-packet.ts";
 import { sql } from "../store/sql.ts";
 import type { LastKey, Reader, Transaction } from "../store/transaction.ts";
-import { readEntry, readEnvelope } from "./entries.ts";
+import { ENTRY_COLUMNS, readEntry, readEnvelope } from "./entries.ts";
 import { searchAndLearn } from "./search.ts";
 import { consume, depart, putBack, withdraw } from "./tuples.ts";
-import { noteShape } from "./waiters.ts";
+import { anchorShape } from "./waiting-shapes.ts";
 
 /** One wait of one owner. A continuation's present wait has the slot 0. */
 export interface Waiter {
@@ -55,15 +55,16 @@ const insert = sql<
     shape: string,
     constants: Maybe<string>,
     found: Maybe<string>,
+    anchor: Maybe<number>,
   ]
 >(`
   INSERT INTO cursor_interests (key, owner, slot, facet, arm, mode, scope, grant, checkpoint, awaited_at, expires_at,
-    matched, request, pattern, shape, constants, found)
-  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, iif(?6 = 'observe', NULL, ?9), ?10, ?11, ?12, ?13, ?14, ?15, ?16)`);
+    matched, request, pattern, shape, constants, found, anchor)
+  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, iif(?6 = 'observe', NULL, ?9), ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)`);
 
-const selectMatched = sql<Place, Pick<InterestRow, "arm" | "mode" | "pattern"> & { matched: number }>(
-  "SELECT arm, mode, pattern, matched FROM cursor_interests WHERE owner = ? AND slot = ? AND matched IS NOT NULL",
-);
+const selectMatched = sql<Place, Pick<InterestRow, "arm" | "mode" | "pattern"> & Entry>(`
+  SELECT i.arm, i.mode, i.pattern, ${ENTRY_COLUMNS}
+  FROM cursor_interests i CROSS JOIN cursor_tuples t ON t.key = i.matched WHERE i.owner = ? AND i.slot = ?`);
 const selectFound = sql<Place, { pattern: string; found: string | null }>(
   "SELECT pattern, found FROM cursor_interests WHERE owner = ? AND slot = ?",
 );
@@ -111,8 +112,8 @@ export function storeInterest(
       shape,
       isWaiting ? constants : null,
       found ?? null,
+      isWaiting ? anchorShape(transaction, mode, shape) : null,
     );
-  if (isWaiting) noteShape(transaction, mode, shape);
   if (isWaiting && owner < 0) transaction.agenda.noteExpiry(until);
   return key;
 }
@@ -139,7 +140,7 @@ export function isStillWaiting(reader: Reader, owner: number, slot: number): boo
 
 export function readMatched(reader: Reader, owner: number, slot: number): Matched | undefined {
   const row = reader.use(selectMatched).get(owner, slot);
-  return row && toMatched(reader, row.arm, row, readEntry(reader, row.matched));
+  return row && toMatched(reader, row.arm, row, row);
 }
 
 /** Notes which tuples match now, since the answer is read later and must be of one moment. */

@@ -102,6 +102,7 @@ CREATE TABLE cursor_interests (
   matched INTEGER,
   request INTEGER,
   pattern TEXT NOT NULL,
+  anchor INTEGER,
   shape TEXT NOT NULL,
   constants TEXT,
   found TEXT,
@@ -109,7 +110,8 @@ CREATE TABLE cursor_interests (
   CONSTRAINT matched_waits_no_more CHECK (matched IS NULL OR constants IS NULL)
 ) STRICT;
 CREATE INDEX cursor_interests_by_owner ON cursor_interests (owner, slot);
-CREATE INDEX cursor_interests_waiting ON cursor_interests (mode, shape, scope, constants) WHERE constants IS NOT NULL;
+CREATE INDEX cursor_interests_waiting ON cursor_interests (mode, anchor, shape, scope, constants)
+  WHERE constants IS NOT NULL;
 CREATE INDEX cursor_interests_ready ON cursor_interests (owner, slot) WHERE owner < 0 AND is_ready = 1;
 CREATE INDEX cursor_interests_expiring ON cursor_interests (expires_at)
   WHERE owner < 0 AND is_ready = 0 AND expires_at IS NOT NULL;
@@ -133,6 +135,8 @@ SELECT t.key, t.scope, t.kind AS address, t.tuple -> 1 AS value, ${ENVELOPE_ID} 
 FROM cursor_tuples t WHERE ${IS_PRESENT} AND t.sort = 'mail';
 
 CREATE VIEW live_interests AS
-SELECT t.key, t.scope, t.mode, t.pattern, t.grant, ${CAUSE}, t.expires_at
-FROM cursor_interests t WHERE t.constants IS NOT NULL AND coalesce(t.expires_at > unixepoch('subsec') * 1000, TRUE);
+SELECT t.key, t.scope, t.mode, t.pattern, t.grant, ${CAUSE}, t.expires_at,
+  (SELECT max(lease_until) FROM workers WHERE t.owner > 0 OR key = -t.owner) AS lease_until
+FROM cursor_interests t
+WHERE t.constants IS NOT NULL AND (t.mode = 'observe' OR coalesce(t.expires_at > unixepoch('subsec') * 1000, TRUE));
 `;

@@ -5,9 +5,10 @@
 
 import type { Mode, Sort } from "../executor/space-packet.ts";
 import { sql } from "../store/sql.ts";
-import type { Connection, Transaction } from "../store/transaction.ts";
-import { constantsOf, type Shape } from "../values/shape.ts";
+import type { Transaction } from "../store/transaction.ts";
+import { constantsOf } from "../values/shape.ts";
 import type { Placed } from "./entries.ts";
+import { shapesToTry } from "./waiting-shapes.ts";
 
 const CONSUMER: Readonly<Record<Sort, Mode | undefined>> = {
   assertion: undefined,
@@ -16,9 +17,6 @@ const CONSUMER: Readonly<Record<Sort, Mode | undefined>> = {
   reply: "exchange",
 };
 
-/** How many shapes may be remembered before those that nobody waits on any more are first dropped. */
-const SPARE_SHAPES = 32;
-
 interface Waiting {
   key: number;
   owner: number;
@@ -26,15 +24,12 @@ interface Waiting {
   awaitedAt: number | null;
 }
 
-type Probe = [mode: Mode, shape: string, scope: string, constants: string];
+type Probe = [mode: Mode, anchor: number, shape: string, scope: string, constants: string];
 
 const WAITING = `SELECT key, owner, awaited_at AS awaitedAt FROM cursor_interests
-  WHERE mode = ? AND shape = ? AND scope = ? AND constants = ? ORDER BY key`;
+  WHERE mode = ? AND anchor = ? AND shape = ? AND scope = ? AND constants = ? ORDER BY key`;
 const selectAll = sql<Probe, Waiting>(WAITING);
 const selectOldest = sql<Probe, Waiting>(`${WAITING} LIMIT 1`);
-const selectNextShape = sql<[mode: Mode, after: string], { shape: string }>(
-  "SELECT shape FROM cursor_interests WHERE mode = ? AND shape > ? AND constants IS NOT NULL ORDER BY shape LIMIT 1",
-);
 
 const wakeAwaiting = sql<[readyOrder: number, now: number, key: number, head: number | null]>(`
   UPDATE continuations SET status = 'runnable', ready_order = ?1, updated_at = ?2, wake_at = NULL, pending = 0
@@ -47,35 +42,11 @@ const insertChange = sql<[interest: number, tuple: number, isAdded: number]>(
   "INSERT INTO observed_changes (interest, tuple, is_added) VALUES (?, ?, ?)",
 );
 
-/** The shapes that may be waited on: perhaps too many, never too few. */
-type Shapes = Map<Mode, { byText: Map<string, Shape>; staleAt: number }>;
-
-const noShapesYet = (): Shapes => new Map();
-
-function shapesOf(connection: Connection, mode: Mode): Map<string, Shape> {
-  const shapes = connection.agenda.recall(noShapesYet, connection);
-  const known = shapes.get(mode);
-  if (known !== undefined && known.byText.size < known.staleAt) return known.byText;
-  const byText = new Map<string, Shape>();
-  const next = connection.use(selectNextShape);
-  for (let row = next.get(mode, ""); row !== undefined; row = next.get(mode, row.shape)) {
-    byText.set(row.shape, JSON.parse(row.shape));
-  }
-  shapes.set(mode, { byText, staleAt: 2 * byText.size + SPARE_SHAPES });
-  return byText;
-}
-
-/** Call it once an interest that waits has been stored. */
-export function noteShape(transaction: Transaction, mode: Mode, shape: string): void {
-  const byText = shapesOf(transaction, mode);
-  if (!byText.has(shape)) byText.set(shape, JSON.parse(shape));
-}
-
 function probesOf(transaction: Transaction, mode: Mode, { scope, tuple }: Placed): Probe[] {
   const probes: Probe[] = [];
-  for (const [text, shape] of shapesOf(transaction, mode)) {
+  for (const { anchor, text, shape } of shapesToTry(transaction, mode, tuple)) {
     const constants = constantsOf(shape, tuple);
-    if (constants !== undefined) probes.push([mode, text, scope, constants]);
+    if (constants !== undefined) probes.push([mode, anchor, text, scope, constants]);
   }
   return probes;
 }

@@ -15,7 +15,7 @@ export class StepHost implements Host {
   /** The children that this step has started, and the bytes that they were given. */
   readonly started = { count: 0, bytes: 0 };
   /** The same for its changes to the dataspace. */
-  readonly intended = { count: 0, bytes: 0 };
+  readonly intended = { count: 0, bytes: 0, observations: 0 };
   #logBytes = 0;
 
   constructor(packet: TaskPacket, limits: StepLimits, now: () => number) {

@@ -129,8 +129,8 @@ export function observeChanges<Item>(
   let ending: Promise<void> | undefined;
 
   function end(): Promise<void> {
-    wait.interrupt(undefined);
     ending ??= session.hostWaits.abandon(wait.slot).then(() => wait.close());
+    wait.interrupt(undefined);
     return ending;
   }
 
@@ -175,8 +175,7 @@ export function observeChanges<Item>(
   }
 
   // An observation that nobody is reading must still end, or its queue would grow for ever.
-  signal?.addEventListener("abort", end);
-  wait.onClose(() => signal?.removeEventListener("abort", end));
+  wait.onInterrupt = end;
   const generator = items();
   const finish = generator.return.bind(generator);
   generator.return = (value) => end().then(() => finish(value));

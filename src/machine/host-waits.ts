@@ -26,6 +26,7 @@ export class HostWait {
   readonly slot: number;
   /** Why it must stop, once it must. */
   interruption: { reason: unknown } | undefined;
+  onInterrupt: (() => void) | undefined;
   readonly #onClose: (() => void)[] = [];
   #hasNews = false;
   #wake: (() => void) | undefined;
@@ -45,8 +46,10 @@ export class HostWait {
   }
 
   interrupt(reason: unknown): void {
-    this.interruption ??= { reason };
+    if (this.interruption !== undefined) return;
+    this.interruption = { reason };
     this.notify();
+    this.onInterrupt?.();
   }
 
   async news(): Promise<void> {

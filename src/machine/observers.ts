@@ -51,7 +51,10 @@ export class Observers {
   noteCommit(transaction: Transaction): void {
     this.ofChanges.notify(transaction.touched);
     if (transaction.touched.length > 0) this.ofChanges.notify([ANY_CONTINUATION]);
-    this.ofEndings.notify(transaction.ended);
+    const { ended } = transaction;
+    // Each observer reads its ending, and one snapshot spares them a file lock apiece.
+    if (ended.length > 1) this.#store.read(() => this.ofEndings.notify(ended));
+    else this.ofEndings.notify(ended);
   }
 
   noteExternalChange(): void {

@@ -135,7 +135,9 @@ export class Scheduler {
     const { store, clock } = this.#body;
     const hadWrites = this.hasWrites;
     const intake = this.#write("unsynced", (transaction, worker) => this.#takeIn(transaction, worker as number));
-    this.#runTasks();
+    // Each query outside a transaction takes and drops a file lock, which costs more than the query.
+    if (this.#tasks.length > 1) store.read(() => this.#runTasks());
+    else this.#runTasks();
     const owesSync = hadWrites || intake.touched.length > 0 || intake.hasNewsForHosts;
     if (owesSync || this.#steps.length > 0 || (this.#effectRoom > 0 && clock.now() >= store.agenda.effectAt)) {
       this.#write("synced", (transaction, worker) => {

@@ -1,4 +1,4 @@
-const LEAST_RENEWAL_MS = 20;
+const LEAST_RENEWAL_MS = 10;
 const MOST_RENEWAL_MS = 5000;
 
 /**

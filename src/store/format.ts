@@ -38,7 +38,8 @@ export function initialise(driver: Driver, path: string, laterLayers: string): v
   const found = identify(driver, path);
   // Without `fullfsync`, macOS acknowledges a sync that the drive has only cached.
   driver.exec("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
-  driver.exec("PRAGMA journal_size_limit = 67108864");
+  // The cache holds the inner pages of indexes over millions of rows, so that a lookup reads only its leaf.
+  driver.exec("PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384");
   defineStableId(driver);
   if (found === "ours") return;
   driver.exec("BEGIN IMMEDIATE");

@@ -7,6 +7,7 @@
 import { printJson } from "./json.ts";
 import { isScalar, type Pattern, PatternVariable, type Scalar } from "./pattern.ts";
 import { asLuaSeesIt } from "./shape.ts";
+import type { Value } from "./value.ts";
 
 const LOW_RANGE = 2 ** 20;
 const TERM_RANGE = 2 ** 52;
@@ -32,6 +33,16 @@ function collect(part: Pattern, place: number, terms: number[], longestList: num
     for (let index = 0; index < part.length; index++)
       collect(part[index], mix(list, index), terms, LONGEST_INDEXED_LIST);
   }
+}
+
+/** A hash of each key of each map, with the place of that map. */
+export function keyPlacesOf(part: Value, place = ROOT): number[] {
+  if (isScalar(part)) return [];
+  if (Array.isArray(part)) return part.flatMap((item, index) => keyPlacesOf(item, mix(place, index)));
+  return Object.keys(part).flatMap((key) => {
+    const inner = hash(place, key, key.length);
+    return [inner, ...keyPlacesOf(part[key], inner)];
+  });
 }
 
 function termOf(place: number, scalar: Scalar): number {

@@ -227,6 +227,7 @@ test.each([
   [`cursors.out({ "a" }, { attributes = { 1 } })`, "attributes must be a map"],
   [`cursors.out({ "a" }, { scope = "" })`, "scope must be text"],
   [`cursors.assert({ "a" }, { lease = 0 })`, "must be more than zero"],
+  [`for n = 1, 1001 do cursors.observe{ n } end`, "1000 observations at most"],
   ["cursors.retract{}", "handle of an assertion expected"],
   ["cursors.select{}", "a list of 1 to 1000 arms"],
   [`cursors.select{ { take = { "a" }, receive = "b" } }`, "arm 1 of cursors.select must be one of"],

@@ -20,7 +20,7 @@ import type { SpaceWaits } from "../space-packet.ts";
 import { currentFacet, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { readInterest } from "./patterns.ts";
-import { type Primitives, refuse, waitFor } from "./primitive.ts";
+import { type Primitives, refuse, step, waitFor } from "./primitive.ts";
 import {
   countIn,
   durationOf,
@@ -34,6 +34,9 @@ import {
 } from "./space-arguments.ts";
 
 const METATABLE = "cursors observation";
+
+/** Each costs the commit a row for every match, which fuel does not count. */
+const MAX_OBSERVATIONS_PER_STEP = 1000;
 
 function slotOf(observation: LuaValue): number | undefined {
   const slot = countIn(observation, "observation");
@@ -75,6 +78,9 @@ function observe(pattern: LuaValue, given: LuaValue): Results {
   const options = readLuaOptions(given, ["timeout", "scope"], "cursors.observe");
   const interest = readInterest("observe", pattern, options.scope);
   const timeout = durationOf(options.timeout, "timeout") ?? null;
+  if (++step().intended.observations > MAX_OBSERVATIONS_PER_STEP) {
+    refuse(`one step may begin ${MAX_OBSERVATIONS_PER_STEP} observations at most`);
+  }
   const [facet, slot] = [currentFacet().id, nextSlot()];
   intend({ kind: "observe", interest, facet, slot }, interest.pattern.length);
   const observation = newOwnHandle({ observation: slot, facet, timeout });
