@@ -31,6 +31,7 @@ interface Outcome {
   mode: Mode;
   matched: number | null;
   request: number | null;
+  checkpoint: number | null;
 }
 
 type Maybe<Type> = Type | null;
@@ -72,10 +73,10 @@ const selectAwaited = sql<[owner: number, head: number], InterestRow>(
   "SELECT key, arm, mode, scope, pattern FROM cursor_interests WHERE owner = ? AND awaited_at = ?",
 );
 const selectOutcomes = sql<[owner: number, first: number, last: number], Outcome>(
-  "SELECT key, mode, matched, request FROM cursor_interests WHERE owner = ? AND slot BETWEEN ? AND ?",
+  "SELECT key, mode, matched, request, checkpoint FROM cursor_interests WHERE owner = ? AND slot BETWEEN ? AND ?",
 );
 const selectOfFacet = sql<[owner: number, facet: number], Outcome>(
-  "SELECT key, mode, matched, request FROM cursor_interests WHERE owner = ? AND slot > 0 AND facet = ?",
+  "SELECT key, mode, matched, request, checkpoint FROM cursor_interests WHERE owner = ? AND slot > 0 AND facet = ?",
 );
 const selectWaiting = sql<Place, { key: number }>(
   "SELECT key FROM cursor_interests WHERE owner = ? AND slot = ? AND constants IS NOT NULL",
@@ -177,7 +178,7 @@ export function readAwaitedInterests(reader: Reader, owner: number, head: number
 /** Ends a wait or an observation, and consumes what it reserved or puts that back. False if it had ended. */
 export function endWait(transaction: Transaction, owner: number, slot: number, consumes: boolean): boolean {
   const outcomes = transaction.use(selectOutcomes).all(owner, slot, slot);
-  end(transaction, outcomes, consumes ? owner : undefined);
+  end(transaction, outcomes, consumes);
   return outcomes.length > 0;
 }
 
@@ -187,20 +188,19 @@ export function endInterests(transaction: Transaction, owner: number, facet?: nu
     facet === undefined
       ? transaction.use(selectOutcomes).all(owner, 0, Number.MAX_SAFE_INTEGER)
       : transaction.use(selectOfFacet).all(owner, facet);
-  end(transaction, outcomes, undefined);
+  end(transaction, outcomes, false);
 }
 
 /** The rows go first, so that none of them wins what another puts back. */
-function end(transaction: Transaction, outcomes: Outcome[], consumer: number | undefined): void {
-  const reserved: number[] = [];
-  for (const { key, mode, matched, request } of outcomes) {
+function end(transaction: Transaction, outcomes: Outcome[], consumes: boolean): void {
+  const released: number[] = [];
+  for (const { key, mode, matched, request, checkpoint } of outcomes) {
     transaction.use(remove).get(key);
     if (mode === "observe") transaction.use(removeChanges).get(key);
     if (request !== null) withdraw(transaction, request);
-    if (matched !== null && mode !== "interest") reserved.push(matched);
+    if (matched === null || mode === "interest") continue;
+    if (consumes) consume(transaction, matched, checkpoint);
+    else released.push(matched);
   }
-  for (const key of reserved.sort((left, right) => left - right)) {
-    if (consumer === undefined) putBack(transaction, key);
-    else consume(transaction, key, consumer > 0 ? consumer : null);
-  }
+  for (const key of released.sort((left, right) => left - right)) putBack(transaction, key);
 }

@@ -51,6 +51,7 @@ CREATE TABLE cursor_tuples (
 ) STRICT;
 CREATE INDEX cursor_tuples_by_kind ON cursor_tuples (kind, room) WHERE status = 'live';
 CREATE INDEX cursor_tuples_by_checkpoint ON cursor_tuples (checkpoint) WHERE checkpoint IS NOT NULL;
+CREATE INDEX cursor_tuples_by_taker ON cursor_tuples (taken_by) WHERE taken_by IS NOT NULL;
 CREATE UNIQUE INDEX cursor_tuples_by_id ON cursor_tuples (id, scope, sort, coalesce(kind, '')) WHERE id IS NOT NULL;
 CREATE INDEX cursor_tuples_asserted ON cursor_tuples (fingerprint) WHERE fingerprint IS NOT NULL;
 CREATE INDEX cursor_tuples_expiring ON cursor_tuples (expires_at)

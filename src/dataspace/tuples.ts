@@ -57,7 +57,7 @@ const leavePresent = sql<[status: TupleStatus, endedAt: Maybe<number>, key: numb
 const leaveReserve = sql<[status: TupleStatus, endedAt: Maybe<number>, key: number]>(
   "UPDATE cursor_tuples SET status = ?, ended_at = ? WHERE key = ? AND status = 'reserved'",
 );
-const markTaken = sql<[now: number, taker: Maybe<number>, key: number]>(
+const markTaken = sql<[now: number, checkpoint: Maybe<number>, key: number]>(
   "UPDATE cursor_tuples SET status = 'taken', ended_at = ?, taken_by = ? WHERE key = ? AND status = 'reserved'",
 );
 const selectExpiry = sql<[key: number], { status: TupleStatus; expiresAt: Maybe<number> }>(
@@ -132,8 +132,9 @@ export function depart(transaction: Transaction, placed: Placed, status: "reserv
   announce(transaction, placed, false);
 }
 
-export function consume(transaction: Transaction, key: number, taker: number | null): void {
-  transaction.use(markTaken).get(transaction.now, taker, key);
+/** `checkpoint` is where a continuation waited for it. */
+export function consume(transaction: Transaction, key: number, checkpoint: number | null): void {
+  transaction.use(markTaken).get(transaction.now, checkpoint, key);
 }
 
 /** Ends a reservation. The tuple keeps its key, and so its place. */

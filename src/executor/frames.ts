@@ -1,17 +1,10 @@
-import {
-  DEFAULT_MEMORY_BYTES,
-  fromLua,
-  LimitError,
-  LuaError,
-  LuaState,
-  LuaTable,
-  type LuaValue,
-} from "../lua/index.ts";
+import { DEFAULT_MEMORY_BYTES, LimitError, LuaError, LuaState, LuaTable, type LuaValue } from "../lua/index.ts";
 import { typeName } from "../lua/runtime/value.ts";
 import { byteStringToText } from "../lua/syntax/byte-text.ts";
 import { sourceLineAt } from "../lua/syntax/diagnostic.ts";
 import { setField, type Value, type ValueMap } from "../values/value.ts";
 import { loadProgram } from "./library.ts";
+import { showData } from "./primitives/patterns.ts";
 
 export interface Frame {
   name: string;
@@ -54,7 +47,7 @@ function show(value: LuaValue, ancestors: LuaTable[], shown: Map<LuaValue, Value
   let display = shown.get(value);
   if (display !== undefined) return display;
   try {
-    display = fromLua(value, "value");
+    display = showData(value);
   } catch (thrown) {
     if (!(thrown instanceof LuaError)) throw thrown;
     const isOpened = value instanceof LuaTable && ancestors.length < SHOWN_DEPTH && !(thrown instanceof LimitError);

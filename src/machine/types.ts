@@ -162,7 +162,7 @@ export interface HistoryEntry {
   value: Value | undefined;
   stateBytes: number;
   effects: EffectSummary[];
-  /** What the step asserted, put out and sent. */
+  /** What the step asserted, put out and sent, then what its wait consumed. */
   tuples: Published[];
 }
 

@@ -87,12 +87,11 @@ CREATE TABLE children (
   facet INTEGER NOT NULL,
   fork INTEGER,
   standing TEXT NOT NULL,
-  on_failure TEXT NOT NULL,
+  is_joinable INTEGER NOT NULL,
   args BLOB,
   result BLOB,
   CONSTRAINT known_standing CHECK (
     standing = 'live' OR standing = 'settled' OR standing = 'held' OR standing = 'failed' OR standing = 'fatal'),
-  CONSTRAINT known_on_failure CHECK (on_failure = 'ignore' OR on_failure = 'keep' OR on_failure = 'raise'),
   CONSTRAINT parent_is_earlier CHECK (parent < child)
 ) STRICT;
 CREATE INDEX children_open ON children (parent, standing, facet) WHERE standing <> 'settled';
@@ -104,7 +103,8 @@ CREATE TABLE joins (
   waiter INTEGER NOT NULL,
   target INTEGER,
   target_id TEXT NOT NULL,
-  rule TEXT CONSTRAINT known_rule CHECK (rule = 'all' OR rule = 'any' OR rule = 'map' OR rule = 'settle'),
+  rule TEXT CONSTRAINT known_rule CHECK (
+    rule = 'all' OR rule = 'any' OR rule = 'select' OR rule = 'map' OR rule = 'settle' OR rule = 'drain'),
   PRIMARY KEY (checkpoint, position)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX joins_by_target ON joins (target) WHERE rule IS NOT NULL;

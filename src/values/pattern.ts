@@ -72,7 +72,7 @@ export function readPattern(input: unknown, firstIndex = 0): Pattern {
       return isScalar(value) ? value : read(value);
     }
     const names = Object.keys(part).sort();
-    if (names.length === 0) refuse("is an empty map, which would match every map; write `any` to match any value");
+    if (names.length === 0) refuse("is an empty map, which would match every map; use the wildcard (cursors.any, any or "?") to match any value");
     const map: PatternMap = {};
     for (const name of names) setField(map, name.toWellFormed(), readAt(name, part[name]));
     return map;
@@ -106,10 +106,14 @@ export function mapLeaves<Leaf extends Pattern>(
 export function printPattern(pattern: Pattern): string {
   return printJson(
     mapLeaves<Value>(pattern, (leaf) => {
-      if (leaf instanceof PatternVariable) return `?${leaf.name ?? ""}`;
+      if (leaf instanceof PatternVariable) return spellVariable(leaf);
       return typeof leaf === "string" && leaf.startsWith("?") ? `?${leaf}` : leaf;
     }),
   );
+}
+
+export function spellVariable({ name = "" }: PatternVariable): string {
+  return `?${name}`;
 }
 
 export function parsePattern(text: string, what = "the pattern"): Pattern {

@@ -174,6 +174,16 @@ test("a tuple expires, and history still shows it", async () => {
   expect((await handle.history()).at(-1).tuples).toMatchObject([{ tuple: ["job", 1], status: "expired" }]);
 });
 
+test("a person can see what a program waits for, and what it took", async () => {
+  const { machine } = await openBody();
+  const handle = await begin(machine, `local wanted = { "approval", C"by", ANY } cursors.take(wanted)`);
+  expect((await handle.inspect()).locals.wanted).toEqual(["approval", "?by", "?"]);
+  await machine.space.out(["approval", "ada", 1], { publisher: "desk" });
+  await handle.result();
+  const taken = { tuple: ["approval", "ada", 1], publisher: "desk", isConsumed: true };
+  expect((await handle.history())[1]).toMatchObject({ kind: "take", tuples: [taken] });
+});
+
 test("scopes are apart", async () => {
   const { machine } = await openBody();
   const taker = await begin(machine, `return cursors.take({ "job", C"n" }, { scope = "b" }).n`);
@@ -207,7 +217,7 @@ test("data cannot pose as a variable", async () => {
 });
 
 test.each([
-  [`cursors.take{ "a", nil, 1 }`, "pattern is a sparse list"],
+  [`cursors.take{ "a", nil, 1 }`, "pattern has a hole"],
   [`cursors.take{ "a", { id = nil } }`, "pattern[2] is an empty map"],
   ["cursors.take{}", "pattern is an empty map"],
   ["cursors.query()", "pattern must be a list or a map"],
@@ -222,7 +232,7 @@ test.each([
   [`cursors.out{ "a", ("x"):rep(1 << 20) }`, "(tupleBytes)"],
   [`cursors.mailbox("a"):send(("x"):rep(1 << 20))`, "(tupleBytes)"],
   [`local t = { 1 } for i = 1, 200 do t = { t } end cursors.assert(t)`, "nested more than 200 deep"],
-  [`cursors.out{ "a", ANY }`, "tuple[2] is a function"],
+  [`cursors.out{ "a", ANY }`, "tuple[2] is a variable"],
   [`cursors.out("a")`, "a tuple must be a list or a map"],
   [`cursors.out({ "a" }, { attributes = { 1 } })`, "attributes must be a map"],
   [`cursors.out({ "a" }, { scope = "" })`, "scope must be text"],

@@ -5,7 +5,7 @@ import { ValueExporter } from "../../lua/library/boundary.ts";
 import { closeOver } from "../../lua/runtime/native.ts";
 import { LuaFunction } from "../../lua/runtime/value.ts";
 import { byteStringToText } from "../../lua/syntax/byte-text.ts";
-import { any, capture, type PatternVariable, readPattern } from "../../values/pattern.ts";
+import { any, capture, type PatternVariable, readPattern, spellVariable } from "../../values/pattern.ts";
 import type { Value } from "../../values/value.ts";
 import type { Interest, Mode } from "../space-packet.ts";
 import { catchably, refuse } from "./primitive.ts";
@@ -34,10 +34,43 @@ export function readInterest(mode: Mode, given: LuaValue, scope: LuaValue): Inte
   return requesting((requests) => requests.interest(mode, readPattern(exported, 1), dataOf(scope, "scope")));
 }
 
+/** Like `dataOf`, for where a pattern is the likely mistake. */
+export function readTuple(given: LuaValue): Value {
+  return new TupleExporter("tuple").export(given);
+}
+
+/** Like `fromLua`, but shows a pattern's variables as JSON spells them. */
+export function showData(value: LuaValue): Value {
+  return new ShowingExporter("value").export(value);
+}
+
 class PatternExporter extends ValueExporter {
   override export(value: LuaValue): Value {
     // Lists and maps hold their parts without looking at them, so a variable can pass for a value.
     return (variableOf(value) as Value | undefined) ?? super.export(value);
+  }
+
+  protected override refuse(problem: string): never {
+    if (problem.startsWith("is a function"))
+      super.refuse('is a function; a variable is cursors.any or cursors.capture("name")');
+    if (problem.startsWith("is a sparse list"))
+      super.refuse("has a hole, where a value is nil; write cursors.any to match any value");
+    return super.refuse(problem);
+  }
+}
+
+class TupleExporter extends ValueExporter {
+  override export(value: LuaValue): Value {
+    return variableOf(value) === undefined
+      ? super.export(value)
+      : this.refuse("is a variable, which only a pattern can hold");
+  }
+}
+
+class ShowingExporter extends ValueExporter {
+  override export(value: LuaValue): Value {
+    const variable = variableOf(value);
+    return variable === undefined ? super.export(value) : spellVariable(variable);
   }
 }
 

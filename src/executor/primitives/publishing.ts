@@ -1,9 +1,9 @@
 import { ArgumentError, type LuaTable, type LuaValue, NO_VALUES, type Results } from "../../lua/index.ts";
-import type { Value } from "../../values/value.ts";
 import type { Publication, Slot } from "../space-packet.ts";
 import { DEFAULT_LEASE_MS } from "../space-requests.ts";
 import { currentFacet, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
+import { readTuple } from "./patterns.ts";
 import { type Primitives, refuse } from "./primitive.ts";
 import {
   countIn,
@@ -23,7 +23,7 @@ function readPublication(
   tuple: LuaValue,
   options: { attributes?: LuaValue; scope?: LuaValue },
 ): Publication {
-  const data = dataOf(tuple, "tuple");
+  const data = readTuple(tuple);
   const attributes = dataOf(options.attributes, "attributes");
   return requesting((requests) => requests.publication(sort, data, attributes, dataOf(options.scope, "scope")));
 }
@@ -57,8 +57,8 @@ export const publishing: Primitives<never> = {
       const { facet, slot, hasEnded } = readHandle(handle);
       if (hasEnded) refuse("the assertion has ended, so it cannot be replaced; assert the tuple instead");
       const options = readLuaOptions(given, ["attributes"], "cursors.replace");
-      const attributes: Value = dataOf(options.attributes, "attributes");
-      const { content, grant } = requesting((requests) => requests.content(dataOf(tuple, "tuple"), attributes));
+      const attributes = dataOf(options.attributes, "attributes");
+      const { content, grant } = requesting((requests) => requests.content(readTuple(tuple), attributes));
       intend({ kind: "replace", facet, slot, content, grant, keepsAttributes: attributes === null }, content.length);
       return handle;
     },

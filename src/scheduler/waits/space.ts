@@ -58,8 +58,7 @@ function register(transaction: Transaction, at: Position, wait: MatchRequest, bo
       body,
       at,
       joins.map(({ join }) => join),
-      "any",
-      false,
+      "select",
     );
     for (const { position } of readJoined(transaction, at)) firstJoined = Math.min(firstJoined, joins[position].arm);
   }
