@@ -72,7 +72,8 @@ export function readPattern(input: unknown, firstIndex = 0): Pattern {
       return isScalar(value) ? value : read(value);
     }
     const names = Object.keys(part).sort();
-    if (names.length === 0) refuse("is an empty map, which would match every map; use the wildcard (cursors.any, any or "?") to match any value");
+    if (names.length === 0)
+      refuse('is an empty map, which would match every map; use cursors.any, any or "?" to match any value');
     const map: PatternMap = {};
     for (const name of names) setField(map, name.toWellFormed(), readAt(name, part[name]));
     return map;
