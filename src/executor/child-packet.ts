@@ -55,6 +55,8 @@ export interface Fork {
   needs?: string[];
   /** A child that cannot be joined fails its facet as soon as it fails. */
   isJoinable: boolean;
+  /** Asked for by a program that is about to be unwound, so never to run. */
+  isCancelled: boolean;
 }
 
 export type ChildIntent =

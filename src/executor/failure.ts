@@ -1,5 +1,5 @@
 import { DamagedStateError, fromLua, LuaError, type Failure as LuaFailure, type LuaValue } from "../lua/index.ts";
-import { encodeValue } from "../values/encoding.ts";
+import { decodeValue, encodeValue } from "../values/encoding.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
 import { canonical, isValueMap, type Value } from "../values/value.ts";
 import type { Ending, Failure } from "./packet.ts";
@@ -18,6 +18,11 @@ export function describeLuaFailure({ error, message, traceback, chunk, line, sou
 
 export function endingOf(kind: Ending["kind"], value: unknown): Ending {
   return { kind, value: encodeValue(canonical(value, "the ending")) };
+}
+
+/** For a program that returned or raised after it was cancelled. What it gave is kept. */
+export function asCancelled({ kind, value }: Ending): Ending {
+  return endingOf("cancelled", { [kind === "done" ? "result" : "error"]: value === null ? null : decodeValue(value) });
 }
 
 /** The end of a continuation that could not be run or stored, through no error of its program. */

@@ -5,6 +5,5 @@ import { idOfHandle } from "./primitives/children.ts";
 /** The ids of the continuations that a stored state could still join. No Lua code runs. */
 export function readJoinable(ir: string, chunks: readonly Uint8Array[]): Set<string | undefined> {
   const program = loadProgram(ir);
-  const mayJoin = program.ir.chunks.some(({ source }) => /join|race|select/.test(source));
-  return new Set(mayJoin ? LuaState.restore(program, chunks).tables().map(idOfHandle) : []);
+  return new Set(program.ir.mayJoin ? LuaState.restore(program, chunks).tables().map(idOfHandle) : []);
 }

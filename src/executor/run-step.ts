@@ -9,14 +9,15 @@ import {
 } from "../lua/index.ts";
 import type { RunOptions } from "../lua/state/lua-state.ts";
 import { byteStringToText } from "../lua/syntax/byte-text.ts";
-import { decodeValue } from "../values/encoding.ts";
-import { describeLuaFailure, endingOf } from "./failure.ts";
+import { asCancelled, describeLuaFailure, endingOf } from "./failure.ts";
 import { RESUMERS } from "./library.ts";
 import type { Ending, Failure, Outcome, StepResult, Wait, WaitKind } from "./packet.ts";
 import { errorOfChild } from "./primitives/children.ts";
 import { isFacetOpen, isFrameOfFacet } from "./primitives/facets.ts";
 import { exportValue, type Resumer } from "./primitives/primitive.ts";
 import type { StepHost } from "./step-host.ts";
+
+const SHOWING_FUEL_PER_BYTE = 10_000;
 
 /** Advances a state to its next wait, or to its end. */
 export function runStep(state: LuaState, host: StepHost): StepResult {
@@ -38,7 +39,7 @@ export function runStep(state: LuaState, host: StepHost): StepResult {
   if (last.kind === "waiting") {
     outcome = { kind: "waiting", wait: last.request as Wait, state: state.save(), isCleanup: isInCleanup(state) };
   } else {
-    outcome = state.within(options, () => endOf(last, isForked));
+    outcome = endOf(last, state, options, isForked);
     // A cleanup that fails needs a person's attention, so it alone turns a cancel into a failure.
     if (isCancelling && !state.isClosing && outcome.kind !== "cancelled") outcome = asCancelled(outcome);
   }
@@ -52,7 +53,9 @@ function unwind(state: LuaState, host: StepHost, options: RunOptions): LuaOutcom
   host.intents.push({ kind: "joined", id: child.id });
   return state.raiseAt(
     (frame) => isFrameOfFacet(frame, facet),
-    () => errorOfChild(child),
+    () => {
+      throw errorOfChild(child);
+    },
     options,
   );
 }
@@ -61,26 +64,36 @@ function isInCleanup(state: LuaState): boolean {
   return state.isClosing || state.isInCloseHandler;
 }
 
-function asCancelled({ kind, value }: Ending): Ending {
-  return endingOf("cancelled", { [kind === "done" ? "result" : "error"]: value === null ? null : decodeValue(value) });
-}
-
-/** A forked child may return any Lua value to its parent. The host is shown it only if it is plain data. */
-function endOf(outcome: LuaOutcome, isForked: boolean): Ending {
+/** A forked child may give any Lua value to its parent. The host is shown it only if it is plain data. */
+function endOf(outcome: LuaOutcome, state: LuaState, options: RunOptions, isForked: boolean): Ending {
   if (outcome.kind !== "returned" && outcome.kind !== "failed") return { kind: "cancelled", value: null };
   const isDone = outcome.kind === "returned";
   let parcel: Uint8Array | undefined;
   try {
-    if (isForked && (isDone || outcome.limit === undefined))
-      parcel = packValues(isDone ? outcome.values : [outcome.error]);
-    if (isDone) return { kind: "done", value: exportValue(resultOf(outcome.values), "result"), parcel };
+    if (isForked && (isDone || outcome.limit === undefined)) {
+      parcel = state.within(options, () => packValues(isDone ? outcome.values : [outcome.error]));
+    }
+    // Shared tables are packed once but shown as often as they occur, which must not hold up the parent.
+    const showing = parcel === undefined ? options : { ...options, fuel: SHOWING_FUEL_PER_BYTE * parcel.length };
+    if (!isDone)
+      return {
+        ...endingOf(
+          "failed",
+          state.within(showing, () => describeLuaFailure(outcome)),
+        ),
+        parcel,
+      };
+    return {
+      kind: "done",
+      value: state.within(showing, () => exportValue(resultOf(outcome.values), "result")),
+      parcel,
+    };
   } catch (thrown) {
     if (!(thrown instanceof LuaError)) throw thrown;
     if (parcel !== undefined) return { kind: "done", value: null, parcel };
     const failure: Failure = { code: "INVALID_RESULT", message: byteStringToText(String(thrown.value)) };
     return endingOf("failed", failure);
   }
-  return { ...endingOf("failed", describeLuaFailure(outcome)), parcel };
 }
 
 /** Several values become a list, so that none is lost. */

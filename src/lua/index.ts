@@ -17,7 +17,7 @@ export type { SavedState } from "./state/chain.ts";
 export { forkState, packValues, unpackValues } from "./state/copy.ts";
 export type { Failure } from "./state/failure.ts";
 export { DamagedStateError } from "./state/format.ts";
-export type { StackEntry } from "./state/inspect.ts";
+export { isRunningCloseHandler, type StackEntry } from "./state/inspect.ts";
 export { DEFAULT_MEMORY_BYTES, LuaState, type Outcome, type StepOptions } from "./state/lua-state.ts";
 export { LuaProgram } from "./state/program.ts";
 export { CompileError, type Diagnostic } from "./syntax/diagnostic.ts";

@@ -16,7 +16,7 @@ import {
 import { type CancelReason, isFinal, type Position, readContinuation, wake } from "../store/continuations.ts";
 import type { Reader, Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
-import { findTarget, notifyJoiners, readEnd } from "./joins.ts";
+import { findTarget, isClaiming, notifyJoiners, readEnd } from "./joins.ts";
 import { spawn } from "./spawn.ts";
 
 /** Many children may fail while their parent stands at one cursor, and its state is read for them all once. */
@@ -43,9 +43,10 @@ export function fork(transaction: Transaction, body: Body, parent: Position, int
     });
     addChild(
       transaction,
-      { ...shared, child, standing: isHeld ? "held" : "live", onFailure: isJoinable ? "keep" : "raise" },
+      { ...shared, child, standing: isHeld ? "held" : "live", isJoinable: isJoinable ? 1 : 0 },
       args,
     );
+    if (intent.isCancelled) transaction.cancels.push({ key: child, reason: "requested", isForced: false });
   }
 }
 
@@ -77,10 +78,9 @@ export function announceEnding(transaction: Transaction, body: Body, ended: Posi
   const row = readChild(transaction, ended.key);
   if (row === undefined) return;
   let standing: Standing = "settled";
-  if (ending.kind === "failed" && row.onFailure !== "ignore") {
+  if (ending.kind === "failed" && !joiners.some(({ rule }) => isClaiming(rule))) {
     const mayWait =
-      joiners.includes(row.parent) ||
-      (row.onFailure === "keep" && mayStillJoin(transaction, body, row.parent, ended.id));
+      joiners.length > 0 || (row.isJoinable === 1 && mayStillJoin(transaction, body, row.parent, ended.id));
     standing = mayWait ? "failed" : "fatal";
     if (!mayWait) transaction.cancels.push({ key: row.parent, reason: "child", isForced: false });
   }

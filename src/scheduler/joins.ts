@@ -9,10 +9,15 @@ import type { Reader, Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
 
 /**
- * The waiter wakes: for "any", at the first end; for "settle", at the last; for "all", at the last or the first that
- * is not done. Under "map" that one cancels the rest instead, and the waiter waits for their cleanup.
+ * The waiter wakes: for "any" and "select", at the first end; for "all", at the last or the first that is not done;
+ * otherwise at the last. Under "map", one that is not done cancels the rest, whose rule becomes "drain".
  */
-export type JoinRule = "any" | "settle" | "all" | "map";
+export type JoinRule = "any" | "select" | "all" | "map" | "drain" | "settle";
+
+/** Whether the waiter takes charge of a failure. A select says so by the intent "joined", if it is given that one. */
+export function isClaiming(rule: JoinRule): boolean {
+  return rule !== "select" && rule !== "settle";
+}
 
 interface Target {
   key: number;
@@ -42,7 +47,7 @@ const selectOpen = sql<[checkpoint: number, limit: number], { id: string }>(
   `SELECT target_id AS id FROM ${OPEN} WHERE checkpoint = ? AND rule IS NOT NULL LIMIT ? + 0`,
 );
 const abandonMap = sql<[checkpoint: number], { target: number }>(
-  `UPDATE ${OPEN} SET rule = 'settle' WHERE checkpoint = ? AND rule = 'map' RETURNING target`,
+  `UPDATE ${OPEN} SET rule = 'drain' WHERE checkpoint = ? AND rule = 'map' RETURNING target`,
 );
 
 const narrowToOwnChildren = sql<[checkpoint: number]>(`
@@ -64,21 +69,17 @@ export function findTarget(reader: Reader, body: Body, from: Position, id: strin
   return target?.family === from.family || body.programs.get(from.program).allow === undefined ? target : undefined;
 }
 
-/**
- * Makes a parked continuation wait for others, and wakes it now if it need not. `isClaiming` is for a wait that takes
- * charge of their failures; one that may end for another reason sends the intent "joined" for what it delivers.
- */
+/** Makes a parked continuation wait for others, and wakes it now if it need not. */
 export function openJoins(
   transaction: Transaction,
   body: Body,
   waiter: Position,
   ids: readonly string[],
   rule: JoinRule,
-  isClaiming: boolean,
 ): void {
   const targets = ids.map((id) => (id === waiter.id ? undefined : findTarget(transaction, body, waiter, id)));
-  if (isClaiming)
-    for (const target of targets) if (target !== undefined) markJoined(transaction, target.key, waiter.key);
+  for (const target of targets)
+    if (target?.status === "failed" && isClaiming(rule)) markJoined(transaction, target.key, waiter.key);
   open(transaction, waiter, ids, targets, rule);
 }
 
@@ -120,15 +121,15 @@ function open(
 }
 
 function isDecisive(rule: JoinRule, status: StoredStatus): boolean {
-  return rule === "any" || (rule === "all" && status !== "done");
+  return rule === "any" || rule === "select" || (rule === "all" && status !== "done");
 }
 
 export function closeJoins(transaction: Transaction, waiter: Position): void {
   transaction.use(closeOfWait).run(waiter.head);
 }
 
-/** Tells those who wait for a continuation that it has ended. Gives their keys. */
-export function notifyJoiners(transaction: Transaction, key: number, status: StoredStatus): number[] {
+/** Tells those who wait for a continuation that it has ended. Gives their rules. */
+export function notifyJoiners(transaction: Transaction, key: number, status: StoredStatus): { rule: JoinRule }[] {
   const waiting = transaction.use(selectWaiting).all(key);
   if (waiting.length > 0) transaction.use(closeOfTarget).run(key);
   for (const { checkpoint, waiter, rule } of waiting) {
@@ -139,7 +140,7 @@ export function notifyJoiners(transaction: Transaction, key: number, status: Sto
     }
     if (isDecisive(rule, status) || readAwaited(transaction, checkpoint, 1).length === 0) wake(transaction, waiter);
   }
-  return waiting.map(({ waiter }) => waiter);
+  return waiting;
 }
 
 /** The ids of the first `limit` that a wait is still waiting for. */

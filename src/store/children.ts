@@ -6,8 +6,6 @@ import { sql } from "./sql.ts";
 import type { Reader, Transaction } from "./transaction.ts";
 
 export type Standing = "held" | "live" | "failed" | "fatal" | "settled";
-/** "ignore" once the parent has joined or cancelled it; "keep" while it might; "raise" if it never can. */
-export type OnFailure = "ignore" | "keep" | "raise";
 
 export interface ChildRow {
   child: number;
@@ -15,14 +13,15 @@ export interface ChildRow {
   facet: number;
   fork: number | null;
   standing: Standing;
-  onFailure: OnFailure;
+  /** 0 for a child whose handle the program is never given. */
+  isJoinable: number;
 }
 
-const COLUMNS = "child, parent, facet, fork, standing, on_failure AS onFailure";
+const COLUMNS = "child, parent, facet, fork, standing, is_joinable AS isJoinable";
 
 const insertFork = sql<[state: Uint8Array], { key: number }>("INSERT INTO forks (state) VALUES (?) RETURNING key");
-const insert = sql<[number, number, number, number | null, Standing, OnFailure, Uint8Array | null]>(
-  "INSERT INTO children (child, parent, facet, fork, standing, on_failure, args) VALUES (?, ?, ?, ?, ?, ?, ?)",
+const insert = sql<[number, number, number, number | null, Standing, number, Uint8Array | null]>(
+  "INSERT INTO children (child, parent, facet, fork, standing, is_joinable, args) VALUES (?, ?, ?, ?, ?, ?, ?)",
 );
 const selectOne = sql<[child: number], ChildRow>(`SELECT ${COLUMNS} FROM children WHERE child = ?`);
 const selectArgs = sql<[child: number], { args: Uint8Array | null }>("SELECT args FROM children WHERE child = ?");
@@ -38,16 +37,16 @@ const releaseHeld = sql<[fork: number], { child: number }>(`
 const updateEnded = sql<[standing: Standing, result: Uint8Array | null, child: number]>(
   "UPDATE children SET standing = ?, result = ? WHERE child = ?",
 );
-const updateJoined = sql<[child: number, parent: number]>(`
-  UPDATE children SET on_failure = 'ignore', standing = iif(standing = 'failed' OR standing = 'fatal', 'settled', standing)
-  WHERE child = ? AND parent = ? AND on_failure <> 'ignore'`);
+/** A failure that is already interrupting the parent is the parent's alone to deal with. */
+const updateJoined = sql<[child: number, by: number]>(`
+  UPDATE children SET standing = 'settled' WHERE child = ? AND (standing = 'failed' OR standing = 'fatal' AND parent = ?)`);
 
 export function addFork(transaction: Transaction, state: Uint8Array): number {
   return (transaction.use(insertFork).get(state) as { key: number }).key;
 }
 
 export function addChild(transaction: Transaction, row: ChildRow, args: Uint8Array | null): void {
-  transaction.use(insert).get(row.child, row.parent, row.facet, row.fork, row.standing, row.onFailure, args);
+  transaction.use(insert).get(row.child, row.parent, row.facet, row.fork, row.standing, row.isJoinable, args);
 }
 
 export function readChild(reader: Reader, child: number): ChildRow | undefined {
@@ -89,7 +88,7 @@ export function recordChildEnding(
   transaction.use(updateEnded).run(standing, result, child);
 }
 
-/** The parent has taken charge of how the child ends. Does nothing for any other continuation. */
-export function markJoined(transaction: Transaction, child: number, parent: number): void {
-  transaction.use(updateJoined).run(child, parent);
+/** If the child has failed, the continuation `by` has taken charge of that. */
+export function markJoined(transaction: Transaction, child: number, by: number): void {
+  transaction.use(updateJoined).run(child, by);
 }

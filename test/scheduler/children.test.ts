@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { any } from "../../src/index.ts";
 import { failureOf, gate, linesOf, start, statusOf, testBody, turns } from "../machine/harness.ts";
 
 const GUARD = `local function guard(name)
@@ -105,6 +106,7 @@ describe("split and join", () => {
     ["cursors.map({1}, print, {concurrency = 0})", "concurrency must be a whole number, 1 or more"],
     ["cursors.map({a = 1}, print)", "takes a list"],
     ["cursors.map({1, 2, 3, 4}, print)", "one step may start 3 continuations at most"],
+    ['cursors.spawn("main", 1, {id = "\\xff"})', "id must be UTF-8 text"],
     ['cursors.spawn("missing")', 'the program "missing" is not installed'],
     ['cursors.spawn("main", 1, {id = cursors.id()})', "is already in use with other arguments"],
     ['cursors.exec(print, {scope = "lan"})', "can run only here"],
@@ -178,6 +180,26 @@ describe("map", () => {
     }
     expect(await handle.result()).toEqual(["A1", "B2", "C3", "D4"]);
     expect(started).toEqual([2, 3, 4, 4]);
+  });
+
+  test("reads a list through its metamethods", async () => {
+    const list = "setmetatable({}, {__len = function() return 2 end, __index = function(_, i) return -i end})";
+    expect(await resultOf(`return cursors.map(${list}, math.abs)`)).toEqual([1, 2]);
+  });
+
+  test.each([
+    ["leaves out a global that only the top level names", "factor", false],
+    ["copies every global once _G is named", '_G["fac" .. "tor"]', true],
+  ])("%s", async (_, factor, isCopied) => {
+    const { body, machine } = await open();
+    const source = `ballast, factor = ("x"):rep(5000), 2 return cursors.map({#ballast}, function(n) return n * ${factor} end)`;
+    expect(await (await start(machine, source)).result()).toEqual([10_000]);
+    expect(body.query("SELECT length(state) > 5000 AS isCopied FROM forks")).toEqual([{ isCopied: Number(isCopied) }]);
+  });
+
+  test("raises one error when several items fail", async () => {
+    const source = `${GUARD} return {pcall(cursors.map, {1, 2, 3}, function(i) local _ <close> = guard(i) error(i) end)}`;
+    expect(await resultOf(source)).toEqual([false, 1]);
   });
 
   test("of nothing is an empty list", async () => {
@@ -267,7 +289,7 @@ describe("a child that fails with nobody joining", () => {
 
   test.each([
     ["its handle was dropped", `${failing} cursors.sleep("1h") cursors.join()`],
-    ["the program never joins", `local handle = ${failing} cursors.sleep("1h")`],
+    ["the program never joins", `local handle = ${failing} cursors.sleep(select(1, "1h")) -- join`],
     ["its parent waits for another", `${failing} cursors.join(cursors.split(function() cursors.sleep("1h") end))`],
     ["a pcall stands in the way", `${failing} while true do pcall(cursors.sleep, "1h") end`],
   ])("fails the program at once when %s", async (_, source) => {
@@ -296,11 +318,36 @@ describe("a child that fails with nobody joining", () => {
 
   test.each([
     ["is joined later", "return {pcall(cursors.join, handle)}", [false, "lost"]],
-    ["is cancelled later", 'cursors.cancel(handle) return "join me not"', "join me not"],
+    ["is cancelled later", 'cursors.cancel(handle) cursors.join() return "fine"', "fine"],
   ])("does no harm if it %s", async (_, sequel, result) => {
     expect(await resultOf(`local handle = ${failing} for _ = 1, 5 do cursors.checkpoint() end ${sequel}`)).toEqual(
       result,
     );
+  });
+
+  test.each([
+    [
+      "a join has raised the error of another",
+      'pcall(cursors.join, cursors.split(error, function() for _ = 1, 5 do cursors.checkpoint() end error("lost", 0) end))',
+    ],
+    [
+      "its cleanup fails after a cancel",
+      `local handle = cursors.split(function()
+        local _ <close> = setmetatable({}, {__close = function() error("lost", 0) end}) cursors.sleep("1h") end)
+      cursors.checkpoint() cursors.checkpoint() cursors.cancel(handle)`,
+    ],
+    [
+      "its facet could not wait for it",
+      `pcall(string.gsub, "a", ".", function() cursors.facet(function() ${failing} end) end)`,
+    ],
+  ])("is not lost when %s", async (_, source) => {
+    expect((await failureOf(resultOf(`${source} for _ = 1, 20 do cursors.checkpoint() end`))).message).toBe("lost");
+  });
+
+  test("is not the parent's concern if a sibling joins it", async () => {
+    const source = `local first = cursors.split(function() for _ = 1, 5 do cursors.checkpoint() end error("lost") end)
+      return cursors.join(cursors.split(function() return (pcall(cursors.join, first)) end))`;
+    expect(await resultOf(source)).toBe(false);
   });
 
   test("is raised when its facet ends, if it could have been joined until then", async () => {
@@ -340,6 +387,37 @@ describe("cancel", () => {
     expect(statuses(body)).toEqual(["cancelled", "sleeping", "cancelled", "cancelled", "cancelled"]);
   });
 
+  test("never runs a child that is started after it, unless by a cleanup", async () => {
+    const work = gate();
+    const { machine } = await open({ effects: { work } });
+    const handle = await start(
+      machine,
+      `do
+        local _ <close> = setmetatable({}, {__close = function() cursors.map({"refund", "refund"}, print) end})
+        cursors.effect("work")
+        cursors.split(function() print("ship") end)
+      end
+      cursors.map({"ship"}, print)`,
+    );
+    await turns();
+    await handle.cancel();
+    work.calls[0].resolve();
+    expect((await failureOf(handle.result())).code).toBe("CANCELLED");
+    expect(await familyLines(handle)).toEqual(["refund\t1", "refund\t2"]);
+  });
+
+  test("holds if it comes while a finished program waits for its children", async () => {
+    const { body, machine } = await open();
+    const source = `cursors.split(function()
+        local _ <close> = setmetatable({}, {__close = function() cursors.sleep(5) end}) cursors.sleep("1h") end)
+      cursors.checkpoint() cursors.checkpoint() return 1`;
+    const handle = await start(machine, source);
+    await turns();
+    expect(await handle.cancel()).toBe(true);
+    await body.advance(5);
+    expect((await failureOf(handle.result())).code).toBe("CANCELLED");
+  });
+
   test("by force ends them all at once", async () => {
     const { body, handle, work } = await openTree();
     await handle.cancel({ force: true });
@@ -364,6 +442,49 @@ describe("cancel", () => {
     await isAtBottom;
     await handle.cancel({ force: true });
     expect(new Set(statuses(body))).toEqual(new Set(["cancelled"]));
+  });
+});
+
+describe("during", () => {
+  const source = `${GUARD} local handle = cursors.during({"user", cursors.capture("name")}, function(match)
+      local _ <close> = guard("left " .. match.name)
+      if match.name == "mallory" then error("refused", 0) end
+      cursors.assert({"seen", match.name})
+      if match.name == "ada" then cursors.sleep("1h") end
+    end)
+    cursors.take({"stop"})
+    cursors.cancel(handle)
+    cursors.sleep("1h")`;
+
+  test("keeps a child, and what it asserts, for as long as each match holds", async () => {
+    const { machine } = await open();
+    const seen = async () => {
+      await turns(40);
+      return (await machine.space.query(["seen", any])).map(({ tuple }) => tuple[1]);
+    };
+    const ada = await machine.space.assert({ tuple: ["user", "ada"] });
+    const handle = await start(machine, source);
+    expect(await seen()).toEqual(["ada"]);
+    await machine.space.assert({ tuple: ["user", "bob"] });
+    expect(await seen()).toEqual(["ada", "bob"]);
+    await machine.space.retract(ada);
+    expect(await seen()).toEqual(["bob"]);
+    await machine.space.out(["stop"]);
+    expect(await seen()).toEqual([]);
+    expect(await familyLines(handle)).toEqual(["left bob", "left ada"]);
+  });
+
+  test("refuses a bad pattern or option at the call", async () => {
+    const calls =
+      "return {(pcall(cursors.during, {1, nil, 3}, print)), (pcall(cursors.during, {1}, print, {scop = 1}))}";
+    expect(await resultOf(calls)).toEqual([false, false]);
+  });
+
+  test("fails its facet when a child fails", async () => {
+    const { machine } = await open();
+    const handle = await start(machine, source);
+    await machine.space.assert({ tuple: ["user", "mallory"] });
+    expect((await failureOf(handle.result())).message).toBe("refused");
   });
 });
 

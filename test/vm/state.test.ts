@@ -62,6 +62,25 @@ describe("a saved state", () => {
     expect([printed(source), printed(source)]).toEqual([expected, expected]);
   });
 
+  test("lets a traversal go on after it has emptied its list", () => {
+    expect(printed("local t = {1, 2, 3} for k in pairs(t) do t[k] = nil cursors.checkpoint() end print(#t)")).toEqual([
+      "0",
+    ]);
+  });
+
+  test("holds each of many huge strings of one length once", () => {
+    const source = `local pages, again, prefix = {}, {}, ("x"):rep(17000)
+      for i = 1, 40 do pages[i] = prefix .. ("%03d"):format(i) end
+      for i = 1, 400 do again[i] = pages[i % 40 + 1] end
+      cursors.checkpoint()
+      local copy = table.move(again, 1, 400, 1, {})
+      cursors.checkpoint()
+      print(copy[45]:sub(-3), copy[400] == pages[1])`;
+    const { output, savedSizes } = runLua(source, { mode: "waits" });
+    expect(output).toEqual(["006\ttrue"]);
+    expect(savedSizes.map((bytes) => Math.floor(bytes / 17000))).toEqual([41, 0]);
+  });
+
   test("goes on with the same random numbers", () => {
     const source = "for _ = 1, 5 do print(math.random(1 << 40)) cursors.checkpoint() end";
     expect(printed(source)).toEqual(runLua(source).output);
@@ -184,13 +203,30 @@ describe("a waiting state", () => {
     ]);
   });
 
-  test("takes an error where it waits", () => {
-    const run = begin("print(pcall(cursors.checkpoint))");
+  test.each([
+    ["print(pcall(cursors.checkpoint))", "false\trefused"],
+    ["coroutine.wrap(function() print(pcall(cursors.checkpoint)) end)()", "false\trefused"],
+    [
+      "local c = coroutine.create(cursors.checkpoint) print(coroutine.resume(c)) print(coroutine.status(c))",
+      "false\trefused,dead",
+    ],
+    [
+      "pcall(coroutine.wrap(function() local _ <close> = setmetatable({}, {__close = function(_, cause) print(cause) end}) cursors.checkpoint() end))",
+      "refused",
+    ],
+  ])("takes an error where it waits: %s", (source, expected) => {
+    const run = begin(source);
     run.step();
     run.step(() => {
       throw new LuaError("refused", 0);
     });
-    expect(run.output).toEqual(["false\trefused"]);
+    expect(run.output.join()).toBe(expected);
+  });
+
+  test("is in no close handler while the message handler of an xpcall waits", () => {
+    const run = begin("xpcall(error, cursors.checkpoint)");
+    run.step();
+    expect(run.state.isInCloseHandler).toBe(false);
   });
 
   test.each([

@@ -107,7 +107,6 @@ function close(value: LuaValue, error: LuaValue): Results {
   if (open.get(idOf(closed)) !== closed) return NO_VALUES;
   const ending = [closed];
   for (const outer of ending) {
-    open.set(idOf(outer), undefined);
     // No facet has been opened since, as is usual, so none can be inside it.
     if (open.get("last") === idOf(outer)) continue;
     for (let position = open.advance(0); position !== 0; position = open.advance(position)) {
@@ -116,10 +115,12 @@ function close(value: LuaValue, error: LuaValue): Results {
     }
   }
   const facets = ending.map(idOf);
-  if (ending.some((each) => each.get("hasChildren")))
-    return waitFor({ kind: "facet", facets, isFailing: error !== undefined });
-  step().intents.push({ kind: "release", facets });
-  return NO_VALUES;
+  const hasChildren = ending.some((each) => each.get("hasChildren"));
+  // Behind a barrier this raises, and the facets stay open until the one around them ends.
+  const results = hasChildren ? waitFor({ kind: "facet", facets, isFailing: error !== undefined }) : NO_VALUES;
+  if (!hasChildren) step().intents.push({ kind: "release", facets });
+  for (const id of facets) open.set(id, undefined);
+  return results;
 }
 
 const hiddenModules: LibraryModule[] = [

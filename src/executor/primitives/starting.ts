@@ -4,6 +4,7 @@ import {
   call,
   forkState,
   fromLua,
+  isRunningCloseHandler,
   type LibraryModule,
   LuaTable,
   type LuaValue,
@@ -14,23 +15,30 @@ import {
   type Results,
   toLua,
 } from "../../lua/index.ts";
-import { checkFunction, checkString, checkTable } from "../../lua/library/arguments.ts";
-import { byteStringToText } from "../../lua/syntax/byte-text.ts";
+import { checkFunction, checkInteger, checkString, checkTable } from "../../lua/library/arguments.ts";
+import { index, length } from "../../lua/runtime/access.ts";
+import { byteStringToText, byteStringToTextStrict } from "../../lua/syntax/byte-text.ts";
+import { parseDuration } from "../../values/duration.ts";
 import { overlaps, parseCapability } from "../capabilities.ts";
 import type { Fork } from "../child-packet.ts";
 import { newHandle } from "./children.ts";
 import { DURING } from "./during.ts";
-import { adoptChild } from "./facets.ts";
+import { adoptChild, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { catchably, exportValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
 
 const MAX_ID_LENGTH = 1000;
 
+function requireRoom(count: number): void {
+  const { started, limits } = step();
+  if (started.count + count > limits.childrenPerStep)
+    refuse(`one step may start ${limits.childrenPerStep} continuations at most`);
+}
+
 /** The same for every run of one step, and no other step's. */
 function nextId(): string {
-  const { packet, started, limits } = step();
-  if (started.count >= limits.childrenPerStep)
-    refuse(`one step may start ${limits.childrenPerStep} continuations at most`);
+  const { packet, started } = step();
+  requireRoom(1);
   return `${packet.family}/${packet.key}.${packet.cursor + 1}.${++started.count}`;
 }
 
@@ -54,8 +62,14 @@ function newFork(body: LuaValue, argumentLists: readonly LuaValue[][], options: 
     })),
     concurrency: argumentLists.length,
     isJoinable: true,
+    isCancelled: isDoomed(),
     ...options,
   };
+}
+
+function isDoomed(): boolean {
+  const { isCancelling, failedChild } = step().packet;
+  return (isCancelling || (failedChild !== undefined && isFacetOpen(failedChild.facet))) && !isRunningCloseHandler();
 }
 
 function start(fork: Fork): LuaValue {
@@ -64,20 +78,22 @@ function start(fork: Fork): LuaValue {
 }
 
 function split(...bodies: LuaValue[]): Results {
-  const checked = bodies.map((body, index) => checkFunction(body, index + 1));
+  const checked = bodies.map((body, offset) => checkFunction(body, offset + 1));
   return checked.map((body) => newFork(body, [[]])).map(start);
 }
 
 function map(givenList: LuaValue, body: LuaValue, given: LuaValue): Results {
   const list = checkTable(givenList, 1);
   checkFunction(body, 2);
-  const { concurrency = Math.max(1, list.length) } = readLuaOptions(given, ["concurrency"], "cursors.map");
+  const count = Number(checkInteger(length(list), 1));
+  const { concurrency = Math.max(1, count) } = readLuaOptions(given, ["concurrency"], "cursors.map");
   if (!Number.isSafeInteger(concurrency) || (concurrency as number) < 1)
     refuse("concurrency must be a whole number, 1 or more");
-  if (list.length === 0 && list.advance(0) !== 0)
+  if (count <= 0 && list.advance(0) !== 0 && list.metatable === undefined)
     refuse("cursors.map takes a list, and this table has only other keys");
-  if (list.length === 0) return toLua([]);
-  const items = Array.from({ length: list.length }, (_, index) => [list.get(index + 1), index + 1]);
+  if (count <= 0) return toLua([]);
+  requireRoom(count);
+  const items = Array.from({ length: count }, (_, offset) => [index(list, offset + 1), offset + 1]);
   const fork = newFork(body, items, { concurrency: concurrency as number });
   const waiting = waitFor({ kind: "map", ids: fork.children.map(({ id }) => id) });
   start(fork);
@@ -86,14 +102,11 @@ function map(givenList: LuaValue, body: LuaValue, given: LuaValue): Results {
 
 function spawn(name: LuaValue, args: LuaValue, given: LuaValue): Results {
   const { id } = readLuaOptions(given, ["id"], "cursors.spawn");
-  if (id !== undefined && (typeof id !== "string" || id === "" || id.length > MAX_ID_LENGTH || id.includes("\0"))) {
-    refuse(`id must be a string of 1 to ${MAX_ID_LENGTH} bytes, none of them zero`);
+  const text = typeof id === "string" ? byteStringToTextStrict(id) : undefined;
+  if (id !== undefined && (!text || text.length > MAX_ID_LENGTH || text.includes("\0"))) {
+    refuse(`id must be UTF-8 text of 1 to ${MAX_ID_LENGTH} characters, none of them zero`);
   }
-  return waitFor({
-    kind: "spawn",
-    ...namedProgram(name, args),
-    id: id === undefined ? nextId() : byteStringToText(id),
-  });
+  return waitFor({ kind: "spawn", ...namedProgram(name, args), id: text ?? nextId() });
 }
 
 function exec(what: LuaValue, given: LuaValue): Results {
@@ -128,7 +141,9 @@ function during(pattern: LuaValue, behaviour: LuaValue, given: LuaValue): Result
   checkFunction(behaviour, 2);
   const cursors = libraryTable("cursors");
   const [observe, splitting, cancel, sleep] = ["observe", "split", "cancel", "sleep"].map((name) => cursors.get(name));
-  const options = given === undefined ? new LuaTable() : checkTable(given, 3);
+  const { timeout } = readLuaOptions(given, ["scope", "timeout"], "cursors.during");
+  if (timeout !== undefined) catchably(() => parseDuration(fromLua(timeout, "timeout"), "timeout"));
+  const options = given ?? new LuaTable();
   return call(moduleFunction(DURING), [observe, splitting, supervise, cancel, sleep, pattern, behaviour, options]);
 }
 

@@ -2,11 +2,11 @@ import type * as ast from "../syntax/ast.ts";
 import { byteStringToText, bytesToByteString, textToByteString } from "../syntax/byte-text.ts";
 import { CompileError, type Diagnostic, makeDiagnostic } from "../syntax/diagnostic.ts";
 import { parse } from "../syntax/parser.ts";
-import { checkChildFunctions } from "./child-functions.ts";
+import { checkChildFunctions, findTopLevelGlobals, mayJoin } from "./child-functions.ts";
 import { COMPILER_VERSION, type ProgramIr } from "./ir.ts";
 import { lowerChunk } from "./lower.ts";
 import { declaredNeeds, findNeeds } from "./needs.ts";
-import { type Report, resolve } from "./resolve.ts";
+import { type Report, type Resolution, resolve } from "./resolve.ts";
 
 const MAX_DIAGNOSTICS = 10;
 const DEFAULT_MAX_SOURCE_BYTES = 8 * 2 ** 20;
@@ -30,7 +30,15 @@ export interface CompileOptions {
 /** Throws a `CompileError` if the source, or a module that it imports, is at fault. */
 export function compile(source: Uint8Array, options: CompileOptions): ProgramIr {
   const { maxSourceBytes = DEFAULT_MAX_SOURCE_BYTES } = options;
-  const program: ProgramIr = { compilerVersion: COMPILER_VERSION, chunks: [], functions: [], effectNames: [] };
+  const program: ProgramIr = {
+    compilerVersion: COMPILER_VERSION,
+    chunks: [],
+    functions: [],
+    effectNames: [],
+    topLevelGlobals: [],
+    mayJoin: false,
+  };
+  const resolutions: Resolution[] = [];
   const queue: { module?: string; chunkName: string; source: Uint8Array }[] = [
     { chunkName: options.chunkName, source },
     ...Object.entries(options.builtIn ?? {}).map(([name, bytes]) => ({ module: name, chunkName: name, source: bytes })),
@@ -53,6 +61,7 @@ export function compile(source: Uint8Array, options: CompileOptions): ProgramIr 
     };
     const body = parse(text, chunkName);
     const resolution = resolve(body, report);
+    resolutions.push(resolution);
     checkChildFunctions(resolution, report);
     const needs = findNeeds(resolution);
     for (const name of needs.effectNames) effectNames.add(name);
@@ -75,6 +84,8 @@ export function compile(source: Uint8Array, options: CompileOptions): ProgramIr 
   }
 
   program.effectNames = [...effectNames].sort();
+  program.topLevelGlobals = findTopLevelGlobals(resolutions);
+  program.mayJoin = resolutions.some(mayJoin);
   const declared = declaredNeeds(program.chunks[0].source);
   return declared === undefined ? program : { ...program, declaredNeeds: declared };
 }

@@ -20,6 +20,10 @@ export interface ProgramIr {
   effectNames: string[];
   /** The capabilities of a `--! needs:` comment, if there is one. */
   declaredNeeds?: string[];
+  /** The globals that only the program's top level can reach, and of which a child therefore needs no copy. */
+  topLevelGlobals: string[];
+  /** Whether the source names any of the calls that join a child. */
+  mayJoin: boolean;
 }
 
 export interface ChunkIr {

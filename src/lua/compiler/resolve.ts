@@ -41,6 +41,10 @@ export interface Resolution {
   readonly assignments: { readonly target: ast.AssignTarget; readonly within: CallSite }[];
   /** Where each of the chunk's globals is mentioned, in order. */
   readonly globals: Map<string, ast.NameExpression[]>;
+  /** The globals that are mentioned inside a function. */
+  readonly innerGlobals: Set<string>;
+  /** The names of the fields that are read or written. */
+  readonly fields: Set<string>;
 }
 
 export type Report = (where: ast.Span, message: string, hint?: string) => void;
@@ -92,6 +96,8 @@ class Resolver {
       calls: [],
       assignments: [],
       globals: new Map(),
+      innerGlobals: new Set(),
+      fields: new Set(),
     };
   }
 
@@ -302,6 +308,7 @@ class Resolver {
       case "index":
         this.#expression(expression.object);
         this.#expression(expression.key);
+        if (expression.key.kind === "string") this.#result.fields.add(expression.key.value);
         break;
       case "methodCall":
         this.#expression(expression.object);
@@ -327,6 +334,7 @@ class Resolver {
     if (binding !== this.#result.environment) return;
     const mentions = this.#result.globals.get(name) ?? [];
     if (mentions.push(expression) === 1) this.#result.globals.set(name, mentions);
+    if (this.#function.depth > 1) this.#result.innerGlobals.add(name);
     const hint = FORBIDDEN_GLOBALS.get(name);
     if (hint !== undefined) this.#report(expression, `\`${name}\` is not available in the sandbox`, hint);
   }

@@ -50,7 +50,7 @@ export function findOpenClosable(isWanted: (value: LuaValue) => boolean): LuaVal
 export function closeLast(): Results {
   const value = vm.current.toClose.pop();
   const handler = metamethod(value, "__close");
-  return (handler instanceof LuaFunction ? handler : callable(handler)).code(value, undefined);
+  return asHandler(() => (handler instanceof LuaFunction ? handler : callable(handler)).code(value, undefined));
 }
 
 /** Closes the running coroutine's variables above `height`. An error in a handler replaces the one before it. */
@@ -70,6 +70,20 @@ export const CLOSING = continuation("close", {
   },
 });
 
+/** False of a frame that waits for the message handler of an `xpcall`. */
+export function isClosingFrame({ callee, slots }: Frame): boolean {
+  return callee === CLOSING && fromSlots(slots).handlerTries === 0;
+}
+
+function asHandler(run: () => Results): Results {
+  vm.handlerCount++;
+  try {
+    return run();
+  } finally {
+    vm.handlerCount--;
+  }
+}
+
 function proceed(closing: Closing): Results {
   const { toClose } = vm.current;
   if (closing.handlerTries > 0) {
@@ -82,7 +96,7 @@ function proceed(closing: Closing): Results {
   const { error, ending } = closing;
   while (toClose.length > closing.height) {
     const value = toClose.pop();
-    if (call(metamethod(value, "__close"), [value, error?.value]) === UNWIND) {
+    if (asHandler(() => call(metamethod(value, "__close"), [value, error?.value])) === UNWIND) {
       return saveFrame(CLOSING, 0, toSlots(closing));
     }
   }

@@ -46,6 +46,8 @@ interface Vm {
   barrier: string;
   /** Barriers and running coroutines: each takes JS stack that unwinding cannot give back. */
   nesting: number;
+  /** How many `__close` handlers are on the JS stack. */
+  handlerCount: number;
   /** Whether to pause at every point, so that the state can be saved there. */
   isSingleStep: boolean;
 }
@@ -66,6 +68,7 @@ export const vm: Vm = {
   barrierCount: 0,
   barrier: "",
   nesting: 0,
+  handlerCount: 0,
   isSingleStep: false,
 };
 

@@ -1,5 +1,6 @@
 /** The numbers and strings of the stored form. */
 import { bytesToByteString } from "../syntax/byte-text.ts";
+import { byteAt } from "../syntax/characters.ts";
 import { DamagedStateError } from "./format.ts";
 
 const KEPT_BUFFER_BYTES = 1 << 16;
@@ -44,8 +45,9 @@ export class ByteWriter {
     this.#reserve(text.length);
     const buffer = this.#buffer;
     const start = this.#length;
-    for (let index = 0; index < text.length; index++) buffer[start + index] = text.charCodeAt(index);
-    this.#length += text.length;
+    const { length } = text;
+    for (let index = 0; index < length; index++) buffer[start + index] = byteAt(text, index);
+    this.#length += length;
   }
 
   #word(): void {

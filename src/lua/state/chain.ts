@@ -2,6 +2,7 @@ import type { Frame } from "../runtime/frame.ts";
 import { LuaFunction } from "../runtime/value.ts";
 import { idOf } from "../runtime/vm.ts";
 import type { Heap } from "./heap.ts";
+import type { LongStrings } from "./long-strings.ts";
 import { type Ledger, StateWriter, type Stored } from "./state-writer.ts";
 
 /** What fetching and opening one more delta costs, as so many bytes of a base. */
@@ -20,7 +21,7 @@ export class Chain implements Ledger {
   /** Counts bases. An object is in the chain if its mark equals this. */
   generation = 0;
   /** Long strings are stored once in a chain, and then referred to by number. */
-  longStrings: Map<string, number> | undefined = undefined;
+  longStrings: LongStrings | undefined = undefined;
   readonly #heap: Heap;
   #baseBytes = 0;
   #deltaBytes = 0;

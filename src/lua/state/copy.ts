@@ -3,24 +3,27 @@ import { LuaCoroutine } from "../runtime/coroutine.ts";
 import { Frame } from "../runtime/frame.ts";
 import { allocate, spend } from "../runtime/meter.ts";
 import { START } from "../runtime/resume.ts";
+import { LuaTable } from "../runtime/table.ts";
 import type { LuaValue } from "../runtime/value.ts";
 import { vm } from "../runtime/vm.ts";
 import { type Heap, ROOT_ID } from "./heap.ts";
+import type { LongStrings } from "./long-strings.ts";
 import { StateReader } from "./state-reader.ts";
 import { type Ledger, StateWriter, type Stored } from "./state-writer.ts";
 
 const BYTE_FUEL = 20;
 
 class CopyLedger implements Ledger {
-  longStrings: Map<string, number> | undefined = undefined;
+  longStrings: LongStrings | undefined = undefined;
   readonly #ids = new Map<Stored | Frame, number>();
   readonly #claimed = new Set<Stored | Frame>();
   readonly #root: LuaCoroutine;
-  readonly #newRoot: LuaCoroutine | undefined;
+  /** Objects to be written with the contents of others. */
+  readonly #replacements: ReadonlyMap<Stored, Stored> | undefined;
 
-  constructor(root: LuaCoroutine, newRoot: LuaCoroutine | undefined) {
+  constructor(root: LuaCoroutine, replacements?: ReadonlyMap<Stored, Stored>) {
     this.#root = root;
-    this.#newRoot = newRoot;
+    this.#replacements = replacements;
   }
 
   get lastId(): number {
@@ -40,8 +43,9 @@ class CopyLedger implements Ledger {
 
   /** A coroutine that is running here has part of itself on the JS stack, so its copy is dead. */
   contentsOf(object: Stored): Stored {
+    const replacement = this.#replacements?.get(object);
+    if (replacement !== undefined) return replacement;
     if (!(object instanceof LuaCoroutine) || object.status === "suspended" || object.status === "dead") return object;
-    if (object === this.#root && this.#newRoot !== undefined) return this.#newRoot;
     const dead = new LuaCoroutine();
     dead.status = "dead";
     return dead;
@@ -55,7 +59,9 @@ export function forkState(body: LuaValue): Uint8Array {
   root.status = "running";
   root.top = new Frame(START, 0, [body]);
   root.frameCount = 1;
-  const writer = new StateWriter(heap, new CopyLedger(heap.root, root), false, []);
+  const globals = heap.libraryTable("_G");
+  const replacements = new Map<Stored, Stored>().set(heap.root, root).set(globals, withoutTopLevel(globals, heap));
+  const writer = new StateWriter(heap, new CopyLedger(heap.root, replacements), false, []);
   writer.add(heap.root);
   for (const table of heap.journal.ownLibraryTables) {
     if (!heap.program.library.templates[table.id - 1].isPrivate) writer.add(table);
@@ -63,10 +69,18 @@ export function forkState(body: LuaValue): Uint8Array {
   return charged(writer.finish());
 }
 
+function withoutTopLevel(globals: LuaTable, heap: Heap): LuaTable {
+  const { shape, slots, array, metatable, id } = globals;
+  const pristine = heap.pristineSlots(globals);
+  const copy = Object.assign(new LuaTable(shape, slots.slice(), array), { metatable, id });
+  for (const name of heap.program.ir.topLevelGlobals) copy.slots[shape.slotOf(name)] = pristine[shape.slotOf(name)];
+  return copy;
+}
+
 /** Any Lua values as bytes. The library's tables, globals included, stand for those of whoever unpacks them. */
 export function packValues(values: readonly LuaValue[]): Uint8Array {
   const heap = vm.world as Heap;
-  const writer = new StateWriter(heap, new CopyLedger(heap.root, undefined), false, []);
+  const writer = new StateWriter(heap, new CopyLedger(heap.root), false, []);
   writer.addValues(values);
   return charged(writer.finish());
 }

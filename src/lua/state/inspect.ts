@@ -1,10 +1,11 @@
 /** Reads a waiting continuation's stack, for people and for the executor. */
-import { CLOSING } from "../runtime/closing.ts";
+import { isClosingFrame } from "../runtime/closing.ts";
 import type { LuaCoroutine } from "../runtime/coroutine.ts";
 import type { Frame } from "../runtime/frame.ts";
 import { Prototype } from "../runtime/prototype.ts";
 import { resumedBy } from "../runtime/resume.ts";
 import { Cell, type LuaValue, type Slot } from "../runtime/value.ts";
+import { vm } from "../runtime/vm.ts";
 import { byteStringToText } from "../syntax/byte-text.ts";
 
 export interface NamedValue {
@@ -50,6 +51,14 @@ export function isInCloseHandler(root: LuaCoroutine): boolean {
   return runningChain(root).some(({ top }) => isUnderClose(top));
 }
 
+/** The same, for a native to ask of the step that is running it. */
+export function isRunningCloseHandler(): boolean {
+  for (let coroutine: LuaCoroutine | undefined = vm.current; coroutine !== undefined; coroutine = coroutine.resumer) {
+    if (isUnderClose(coroutine.top)) return true;
+  }
+  return vm.handlerCount > 0;
+}
+
 /** The answer is kept on each frame, so that asking after every step costs only what the step added. */
 function isUnderClose(top: Frame | undefined): boolean {
   const unknown: Frame[] = [];
@@ -59,9 +68,7 @@ function isUnderClose(top: Frame | undefined): boolean {
   for (const frame of unknown.reverse()) {
     const { definition } = frame.callee;
     answer ||=
-      definition instanceof Prototype
-        ? definition.ir.points[frame.point - 1].isClose === true
-        : frame.callee === CLOSING;
+      definition instanceof Prototype ? definition.ir.points[frame.point - 1].isClose === true : isClosingFrame(frame);
     frame.isUnderClose = answer;
   }
   return answer;

@@ -6,7 +6,11 @@ import { continuation } from "../runtime/native.ts";
 import { endCoroutine } from "../runtime/resume.ts";
 import { raise } from "../runtime/unwind.ts";
 import { NO_VALUES, type Results } from "../runtime/value.ts";
+import { vm } from "../runtime/vm.ts";
 import { runningChain } from "./inspect.ts";
+
+/** Its frame is resumed at once, so it is never saved. */
+const RAISING = continuation("raise", { resume: () => raise(vm.error as LuaError) });
 
 /** A coroutine that loses all its frames ends, and leaves its open variables to the one that resumed it. */
 export function dropFramesAbove(root: LuaCoroutine, isTarget: (frame: Frame) => boolean): void {
@@ -27,7 +31,8 @@ export function dropFramesAbove(root: LuaCoroutine, isTarget: (frame: Frame) => 
 /** Gives the input with which to drive the root, so that the error is raised in the coroutine that was running. */
 export function raiseInInnermost(root: LuaCoroutine, error: LuaError): Results {
   const innermost = runningChain(root).at(-1) as LuaCoroutine;
-  const frame = new Frame(continuation("raise", { resume: () => raise(error) }), 0, NO_VALUES);
+  const frame = new Frame(RAISING, 0, NO_VALUES);
+  vm.error = error;
   frame.caller = innermost.top;
   innermost.top = frame;
   innermost.frameCount++;

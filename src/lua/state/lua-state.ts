@@ -79,7 +79,7 @@ export class LuaState {
   }
 
   run(options: RunOptions): Outcome {
-    return this.within(options, () => this.#drive(options.input));
+    return this.within(options, () => this.#drive(() => this.#deliver(options.input)));
   }
 
   /** Abandons the wait and unwinds as `coroutine.close` does: no `pcall` catches it, and `<close>` handlers run. */
@@ -90,13 +90,13 @@ export class LuaState {
   }
 
   /**
-   * Abandons the wait and raises what `error` gives at the innermost frame that `isTarget` accepts, or else outside
+   * Abandons the wait and raises what `fail` throws at the innermost frame that `isTarget` accepts, or else outside
    * them all. No `pcall` inside that frame catches it.
    */
-  raiseAt(isTarget: (frame: Frame) => boolean, error: () => LuaError, options: StepOptions): Outcome {
+  raiseAt(isTarget: (frame: Frame) => boolean, fail: () => never, options: StepOptions): Outcome {
     return this.within(options, () => {
       dropFramesAbove(this.#heap.root, isTarget);
-      return this.#drive(() => raiseInInnermost(this.#heap.root, error()));
+      return this.#drive(() => this.#deliver(fail));
     });
   }
 
@@ -131,6 +131,15 @@ export class LuaState {
 
   stack(limit = Number.POSITIVE_INFINITY): StackEntry[] {
     return describeStack(this.#heap.root, limit);
+  }
+
+  /** An error belongs to the call that waited, which may be in a coroutine. */
+  #deliver(input: () => LuaValue[]): Results {
+    try {
+      return input();
+    } catch (thrown) {
+      return raiseInInnermost(this.#heap.root, toLuaError(thrown));
+    }
   }
 
   #drive(first: () => Results): Outcome {

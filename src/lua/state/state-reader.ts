@@ -12,6 +12,7 @@ import { ByteReader } from "./bytes.ts";
 import { isLibraryTable } from "./change-journal.ts";
 import { DamagedStateError, KeysTag, RecordTag, STATE_VERSION, Tag } from "./format.ts";
 import { type Heap, ROOT_ID } from "./heap.ts";
+import { LongStrings } from "./long-strings.ts";
 import type { Stored } from "./state-writer.ts";
 
 const GENERATION = 1;
@@ -51,7 +52,8 @@ export class StateReader {
     }
     heap.journal.clear();
     if (this.#longStrings.length === 0) return;
-    heap.chain.longStrings = new Map(this.#longStrings.map((text, number) => [text, number]));
+    heap.chain.longStrings = new LongStrings();
+    for (const text of this.#longStrings) heap.chain.longStrings.add(text);
   }
 
   /** Gives a parcel's values, as objects that the heap has never saved. */
@@ -113,8 +115,8 @@ export class StateReader {
     const origin = this.#slot();
     table.origin = Array.isArray(origin) ? new Set(origin as string[]) : origin === true ? "list" : undefined;
     const array = this.#values();
-    check(array.length === 1 || array.at(-1) !== undefined, "a table's array part ends in nil");
-    table.array = array.length === 1 && array[0] === undefined ? VACANT : array;
+    check(array.length <= 1 || array.at(-1) !== undefined, "a table's array part ends in nil");
+    table.array = array.length === 0 ? VACANT : array;
 
     const tag = this.#input.natural();
     const slots = tag === KeysTag.LIBRARY_KEYS ? this.#libraryKeys(table) : this.#keys(table, tag);

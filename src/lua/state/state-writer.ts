@@ -4,12 +4,13 @@ import type { Frame } from "../runtime/frame.ts";
 import { isSharedNative } from "../runtime/native.ts";
 import { Prototype } from "../runtime/prototype.ts";
 import type { Shape } from "../runtime/shape.ts";
-import { LuaTable } from "../runtime/table.ts";
+import { LuaTable, VACANT } from "../runtime/table.ts";
 import { Cell, LuaFloat, LuaFunction, LuaUserdata, type LuaValue, type Slot } from "../runtime/value.ts";
 import { ByteWriter } from "./bytes.ts";
 import { isLibraryTable, type Mutable } from "./change-journal.ts";
 import { KeysTag, RecordTag, STATE_VERSION, Tag } from "./format.ts";
 import type { Heap } from "./heap.ts";
+import { LongStrings } from "./long-strings.ts";
 
 const LONG_STRING_BYTES = 40;
 
@@ -18,7 +19,7 @@ export type Stored = Mutable | LuaFunction;
 /** Keeps track of what the reader of a chunk will already have. */
 export interface Ledger {
   readonly lastId: number;
-  longStrings: Map<string, number> | undefined;
+  longStrings: LongStrings | undefined;
   idOf(object: Stored): number;
   /** True the first time that it is asked about something which the reader lacks. */
   claim(object: Stored | Frame): boolean;
@@ -83,7 +84,7 @@ export class StateWriter {
     const { origin, slots } = table;
     this.#slot(table.metatable);
     this.#slot(origin instanceof Set ? [...origin] : origin && true);
-    this.#list(table.array);
+    this.#list(table.array, table.array === VACANT ? 1 : 0);
     const firstSlot = this.#keys(table);
     for (let slot = firstSlot; slot < slots.length; slot++) this.#slot(slots[slot]);
   }
@@ -158,18 +159,11 @@ export class StateWriter {
   #string(text: string): void {
     const ledger = this.#ledger;
     const isLong = text.length >= LONG_STRING_BYTES;
-    const known = isLong ? ledger.longStrings?.get(text) : undefined;
-    if (known !== undefined) {
-      output.natural(Tag.KNOWN_STRING);
-      output.natural(known);
-      return;
-    }
-    if (isLong) {
-      ledger.longStrings ??= new Map();
-      ledger.longStrings.set(text, ledger.longStrings.size);
-    }
-    output.natural(isLong ? Tag.LONG_STRING : Tag.STRING);
-    output.string(text);
+    if (isLong) ledger.longStrings ??= new LongStrings();
+    const known = isLong ? ledger.longStrings?.findOrAdd(text) : undefined;
+    output.natural(known !== undefined ? Tag.KNOWN_STRING : isLong ? Tag.LONG_STRING : Tag.STRING);
+    if (known !== undefined) output.natural(known);
+    else output.string(text);
   }
 
   #object(object: Slot & object): void {

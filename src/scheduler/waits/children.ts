@@ -1,5 +1,6 @@
 import { narrowAllow } from "../../executor/capabilities.ts";
 import type { Ending, Joined, SpawnRequest } from "../../executor/child-packet.ts";
+import { asCancelled } from "../../executor/failure.ts";
 import type { Waits } from "../../executor/packet.ts";
 import { readCheckpointValue, setCheckpointValue } from "../../store/checkpoints.ts";
 import { addChild, readChildren } from "../../store/children.ts";
@@ -50,7 +51,7 @@ function joining(
   return {
     plan: () => awaiting(),
     register: (transaction: Transaction, waiter: Position, { ids }: { ids: string[] }, body: Body) =>
-      openJoins(transaction, body, waiter, ids, rule, true),
+      openJoins(transaction, body, waiter, ids, rule),
     answer,
     /** A cancel reaches the children too, and they clean up before their parent does. */
     interrupt(transaction, waiter): void {
@@ -97,7 +98,8 @@ const ending: WaitHandler<"ending"> = {
   answer(reader, waiter): Ending {
     const own = stored<Ending>(reader, waiter);
     const failed = own.kind === "failed" ? undefined : findFailedChild(reader, waiter.key, ["fatal", "failed"]);
-    return failed?.child.ending ?? own;
+    const isCancelled = own.kind === "done" && waiter.cancelReason !== null && waiter.cancelReason !== "child";
+    return failed?.child.ending ?? (isCancelled ? asCancelled(own) : own);
   },
   leave: closeJoins,
   describe,
@@ -132,7 +134,7 @@ function trySpawn(
     if (facetId !== undefined) {
       addChild(
         transaction,
-        { child, parent: parent.key, facet: facetId, fork: null, standing: "live", onFailure: "keep" },
+        { child, parent: parent.key, facet: facetId, fork: null, standing: "live", isJoinable: 1 },
         null,
       );
     }
