@@ -5,9 +5,10 @@ import { any, capture, openMachine } from "cursor-machine";
 import { formatCount, inParallel, timeMs, untilIdle } from "./measure.js";
 
 const [FEW, MANY] = [1000, 1_000_000];
-const ROUNDS = 7;
-const PER_ROUND = 500;
+const ROUNDS = 11;
+const PER_ROUND = 300;
 const FILLING_LANES = 5000;
+const SELECT_UNFILLED = "SELECT 1 FROM indexed_shapes WHERE filled_from > 0";
 
 const [workload, path] = process.argv.slice(2);
 const machines = [];
@@ -21,15 +22,22 @@ function report(text) {
   console.log(`  ${workload.padEnd(10)} ${text}`);
 }
 
-/** Times a round of `PER_ROUND` operations on each body in turn, so that noise falls on both, and reports medians. */
-async function compare(what, bodies, round) {
-  const samples = bodies.map(() => []);
+/**
+ * Each of `phases` does `PER_ROUND` operations. They are timed on each body in turn, so that noise falls on both, and
+ * the medians are reported.
+ */
+async function compare(bodies, phases) {
+  const timed = Object.entries(phases).map(([what, work]) => ({ what, work, samples: bodies.map(() => []) }));
   for (let turn = 0; turn < ROUNDS; turn++) {
-    for (const [index, body] of bodies.entries()) samples[index].push(await timeMs(() => round(body, turn)));
+    for (const [index, body] of bodies.entries()) {
+      for (const { work, samples } of timed) samples[index].push(await timeMs(() => work(body, turn)));
+    }
   }
-  const medians = samples.map((times) => (1000 * times.sort((a, b) => a - b)[ROUNDS >> 1]) / PER_ROUND);
-  const figures = bodies.map(({ size }, index) => `${medians[index].toFixed(0)} us among ${formatCount(size)}`);
-  report(`${what}: ${figures.join(", ")} (${(medians[1] / medians[0]).toFixed(2)}x)`);
+  for (const { what, samples } of timed) {
+    const medians = samples.map((times) => (1000 * times.sort((a, b) => a - b)[ROUNDS >> 1]) / PER_ROUND);
+    const figures = bodies.map(({ size }, index) => `${medians[index].toFixed(0)} us among ${formatCount(size)}`);
+    report(`${what}: ${figures.join(", ")} (${(medians[1] / medians[0]).toFixed(2)}x)`);
+  }
 }
 
 /** Jumps about the whole range, so that a large body is not read from a few warm pages. */
@@ -71,47 +79,65 @@ const workloads = {
     const bodies = await filled([FEW, MANY], ({ space }, size) =>
       inParallel(size, (number) => space.out(tupleOf(number, size)), FILLING_LANES),
     );
+    // The process that answers SQL starts here, outside the timings.
+    await bodies[1].machine.query(SELECT_UNFILLED);
     for (const [place, patternOf] of Object.entries(PLACES)) {
       // A shape that proves costly gets an index of its own, which is built in the background.
       const { machine, size } = bodies[1];
       const firstMs = await timeMs(() => machine.space.query(patternOf(size - 1, size)));
-      const settledMs = await timeMs(() => untilIdle(machine, 0));
-      report(`${place}: ${firstMs.toFixed(1)} ms the first time, then ${settledMs.toFixed(0)} ms of background work`);
-      await compare(`a query, ${place}`, bodies, async ({ machine, size }, turn) => {
-        for (let index = 0; index < PER_ROUND; index++) {
-          const number = scattered(turn, index, size);
-          const matches = await machine.space.query(patternOf(number, size));
-          assert.deepEqual([matches.length, matches[0].tuple[0]], [1, `key-${number}`]);
-        }
+      const settledMs = await timeMs(async () => {
+        while ((await machine.query(SELECT_UNFILLED)).length > 0) await machine.runFor("1s");
+      });
+      report(
+        `the first query, ${place}: ${firstMs.toFixed(1)} ms; its index is whole ${formatCount(settledMs)} ms later`,
+      );
+      await compare(bodies, {
+        [`a query, ${place}`]: async ({ machine, size }, turn) => {
+          for (let index = 0; index < PER_ROUND; index++) {
+            const number = scattered(turn, index, size);
+            const matches = await machine.space.query(patternOf(number, size));
+            assert.deepEqual([matches.length, matches[0].tuple[0]], [1, `key-${number}`]);
+          }
+        },
       });
     }
   },
 
-  /** Each interest is a continuation of its own. A tuple is published, matched and taken, and its taker waits again. */
+  /** Each interest is a continuation of its own. The body is worked by hand, to time the match apart from the step. */
   async interests() {
     const places = Object.keys(PLACES);
-    const bodies = await filled([FEW, MANY], async (machine, size) => {
+    async function fill(machine, size) {
       const program = await machine.install(TAKER);
       const argsOf = (number) => ({ number, place: number % places.length, cell: cellOf(number, size) });
       await inParallel(size, (number) => machine.spawn(program, argsOf(number)), FILLING_LANES);
       await untilIdle(machine, size);
-    });
+    }
+    const bodies = await filled([FEW, MANY], fill, { mode: "manual" });
     for (const [offset, place] of places.entries()) {
-      await compare(`a tuple to its taker, ${place}`, bodies, async ({ machine, size }, turn) => {
-        await inParallel(PER_ROUND, (index) => {
-          const number = places.length * scattered(turn, index, Math.floor(size / places.length)) + offset;
-          return machine.space.out(tupleOf(number, size));
-        });
-        await machine.runFor("1m");
-        assert.deepEqual(await machine.space.query(any), []);
+      await compare(bodies, {
+        [`a tuple is matched and reserved, ${place}`]: ({ machine, size }, turn) =>
+          inParallel(
+            PER_ROUND,
+            (index) => {
+              const number = places.length * scattered(turn, index, Math.floor(size / places.length)) + offset;
+              return machine.space.out(tupleOf(number, size));
+            },
+            PER_ROUND,
+          ),
+        "  then its taker's step": async ({ machine }) => assert.equal((await machine.runFor("1m")).steps, PER_ROUND),
       });
     }
-    await compare("a tuple that none matches", bodies, ({ machine, size }, turn) =>
-      inParallel(PER_ROUND, (index) => {
-        const number = scattered(turn, index, size) + 0.5;
-        return machine.space.out([`key-${number}`, "job", number % 1000, -1, { owner: number }]);
-      }),
-    );
+    await compare(bodies, {
+      "a tuple matches none": ({ machine, size }, turn) =>
+        inParallel(
+          PER_ROUND,
+          (index) => {
+            const number = scattered(turn, index, size) + 0.5;
+            return machine.space.out([`key-${number}`, "job", number % 1000, -1, { owner: number }]);
+          },
+          PER_ROUND,
+        ),
+    });
   },
 
   async wake() {
@@ -136,12 +162,14 @@ const workloads = {
       await untilIdle(machine, 1);
       bodies.push({ machine, size, clock });
     }
-    await compare("renewing every assertion", bodies, async ({ machine, size, clock }) => {
-      for (let index = 0; index < PER_ROUND; index++) {
-        clock.time += 20_000;
-        await machine.tick();
-      }
-      assert.equal((await machine.space.query(["held", size]))[0].leaseUntil, clock.time + 30_000);
+    await compare(bodies, {
+      "renewing every assertion": async ({ machine, size, clock }) => {
+        for (let index = 0; index < PER_ROUND; index++) {
+          clock.time += 20_000;
+          await machine.tick();
+        }
+        assert.equal((await machine.space.query(["held", size]))[0].leaseUntil, clock.time + 30_000);
+      },
     });
     assert.equal((await bodies[1].machine.space.query(["held", capture("n")])).length, 100_000);
   },

@@ -17,7 +17,8 @@ const greeting = await handle.result<string>();
 const status: Status = (await handle.inspect()).status;
 // @ts-expect-error If the types were missing, this would pass as any.
 handle.missing;
-console.log(greeting, status);
+const [{ count }] = await machine.query<{ count: number }>("SELECT count(*) AS count FROM receipts");
+console.log(greeting, status, count);
 await machine.close();
 `;
 
@@ -61,5 +62,5 @@ test("installed from its tarball, the command and the typed library work", { tim
   expect(await succeed(folder, "node_modules/.bin/cursors", ...call)).toContain('"status":"refunded"');
 
   await succeed(folder, join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "app.ts");
-  expect(await succeed(folder, process.execPath, "app.js")).toBe("hello types done\n");
+  expect(await succeed(folder, process.execPath, "app.js")).toBe("hello types done 1\n");
 });
