@@ -37,7 +37,10 @@ test("tuples and mail reach a program that another process runs, and its waits c
   expect(stdout).toBe('["ada","phone",9007199254740993]\n');
   expect(stderr).toMatch(/^\[desk\/\S+\] listening\n$/);
   expect((await cursors("logs", "desk", "--family")).stdout).toBe(stderr);
-  expect((await cursors("history", "desk")).stdout).toContain('assertion ["desk","open"], now retracted');
+  const { stdout: history } = await cursors("history", "desk");
+  expect(history).toContain('assertion ["desk","open"], now retracted');
+  expect(history).toContain('got the tuple ["approval","ada"] in the scope shop');
+  expect(history).toContain("after joining 1 child");
 });
 
 test.each([

@@ -35,6 +35,7 @@ function detailsOf({ kind, value, effects }: HistoryEntry): string[] {
   return value === undefined || kind === "select" ? [] : [preview(value)];
 }
 
-function describeTuple({ sort, scope, tuple, status }: HistoryEntry["tuples"][number]): string {
-  return `${sort} ${preview(tuple)}${scope === "local" ? "" : ` in the scope ${scope}`}, now ${status}`;
+function describeTuple({ sort, scope, tuple, status, isConsumed }: HistoryEntry["tuples"][number]): string {
+  const what = `${sort} ${preview(tuple)}${scope === "local" ? "" : ` in the scope ${scope}`}`;
+  return isConsumed ? `got the ${what}` : `${what}, now ${status}`;
 }
