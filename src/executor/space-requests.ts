@@ -1,5 +1,6 @@
 // Checks what a program or a host asks of the dataspace, and puts it in the form that is stored.
 
+import { parseDuration } from "../values/duration.ts";
 import { decodeValue, encodeValue } from "../values/encoding.ts";
 import { CursorsError } from "../values/errors.ts";
 import { readName } from "../values/name.ts";
@@ -11,12 +12,18 @@ import type { StepLimits } from "./limits.ts";
 import { LOCAL_SCOPE, requireSpaceGrant } from "./space-authority.ts";
 import type { Entry, Interest, Mode, Publication } from "./space-packet.ts";
 
-export const DEFAULT_LEASE_MS = 15_000;
+const DEFAULT_LEASE_MS = 15_000;
 
 const NO_ATTRIBUTES: ValueMap = {};
 
 export function decodeContent(content: Uint8Array): [tuple: Value, attributes: ValueMap] {
   return decodeValue(content) as [Value, ValueMap];
+}
+
+export function readLeaseMs(given: unknown): number {
+  const leaseMs = parseDuration(given ?? DEFAULT_LEASE_MS, "lease");
+  if (leaseMs === 0) throw new CursorsError("INVALID_DURATION", "the lease of an assertion must be more than zero");
+  return leaseMs;
 }
 
 export function mailValueOf({ content }: Entry): Value {

@@ -2,7 +2,6 @@ import { assert, contentAfter, replace, retract } from "../dataspace/assertions.
 import { releaseOwned } from "../dataspace/body-lease.ts";
 import { BY_HOST } from "../dataspace/tuples.ts";
 import type { Hold, Publication, Replacement } from "../executor/space-packet.ts";
-import { DEFAULT_LEASE_MS } from "../executor/space-requests.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { CursorsError } from "../values/errors.ts";
 import { type HostWait, ownerIn } from "./host-waits.ts";
@@ -55,9 +54,8 @@ export class HostFacet {
     return wait;
   }
 
-  async assert(publication: Publication): Promise<Held> {
+  async assert(publication: Publication, leaseMs: number | undefined): Promise<Held> {
     this.requireOpen();
-    const leaseMs = publication.expiresAt === undefined ? DEFAULT_LEASE_MS : undefined;
     const isOwned = leaseMs !== undefined || this.id !== ROOT_FACET;
     // Every process shares the slots of nobody.
     const slot = isOwned ? this.session.hostWaits.nextSlot() : this.session.body.host.random();

@@ -68,7 +68,11 @@ export class Session {
         this.observers.noteExternalChange();
         this.hostWaits.notifyReady();
       },
-      onFault: (error) => this.observers.failAll(error),
+      onFault: (error) => {
+        this.observers.failAll(error);
+        // The fault may have swallowed a notice, so each looks for itself.
+        this.hostWaits.notifyAll();
+      },
     });
   }
 

@@ -28,6 +28,8 @@ export interface PublishOptions extends ScopeOptions {
 }
 
 export interface AssertOptions extends PublishOptions {
+  /** As in Lua: how long it outlasts the body's last renewal. */
+  lease?: Duration;
   /** When it ends, as epoch milliseconds or a Date. Outside a facet it then holds even if this process goes. */
   leaseUntil?: number | Date;
 }

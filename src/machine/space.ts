@@ -2,7 +2,7 @@ import { search } from "../dataspace/search.ts";
 import { indexShape, mayIndexShape } from "../dataspace/term-index.ts";
 import { BY_HOST, publish } from "../dataspace/tuples.ts";
 import type { Entry, Interest, Mode, Publication } from "../executor/space-packet.ts";
-import { decodeContent } from "../executor/space-requests.ts";
+import { decodeContent, readLeaseMs } from "../executor/space-requests.ts";
 import { project, unproject } from "../query/projection.ts";
 import { parseDuration } from "../values/duration.ts";
 import { CursorsError } from "../values/errors.ts";
@@ -84,10 +84,13 @@ class Calls implements SpaceCalls {
     const options: AssertOptions & { tuple?: unknown } = Array.isArray(given)
       ? { ...extra, tuple: given }
       : { ...extra, ...given };
-    requireKnown(options, ["tuple", "attributes", "publisher", "leaseUntil", "scope"], "assert");
+    requireKnown(options, ["tuple", "attributes", "publisher", "lease", "leaseUntil", "scope"], "assert");
     const expiresAt = options.leaseUntil === undefined ? undefined : readMoment(options.leaseUntil, "leaseUntil");
+    if (expiresAt !== undefined && options.lease !== undefined)
+      throw invalid("assert takes lease or leaseUntil, not both");
+    const leaseMs = expiresAt === undefined ? readLeaseMs(options.lease) : undefined;
     const facet = this.#facet;
-    const held = await facet.assert({ ...this.#publication("assertion", options.tuple, options), expiresAt });
+    const held = await facet.assert({ ...this.#publication("assertion", options.tuple, options), expiresAt }, leaseMs);
     return {
       retract: async () => facet.retract(held),
       replace: async (tuple, replacing = {}) => {

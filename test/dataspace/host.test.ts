@@ -27,6 +27,13 @@ test("an assertion keeps what the host says of it, and the true body", async () 
   expect(heard).toEqual([`+${tuple}`, `-${tuple}`]);
 });
 
+test("a host's assertion is renewed while its machine is open", async () => {
+  const { body, machine } = await openBody();
+  await machine.space.assert(["a"], { lease: "3s" });
+  await body.advance(60_000);
+  expect(await machine.space.query(any)).toMatchObject([{ leaseUntil: START + 63_000 }]);
+});
+
 test("a counted assertion lasts until its last lease ends", async () => {
   const { body, machine } = await openBody();
   const leaseOf = async () => (await machine.space.query(any)).map(({ leaseUntil }) => leaseUntil - START);
@@ -220,6 +227,7 @@ test.each([
   [(space) => space.assert({ publisher: "p" }), "INVALID_VALUE", "a tuple must be"],
   [(space) => space.take(["a"], { timeout: "soon" }), "INVALID_DURATION", "timeout"],
   [(space) => space.take(["a"], { signal: 1 }), "INVALID_ARGUMENT", "AbortSignal"],
+  [(space) => space.assert(["a"], { lease: 1, leaseUntil: 1 }), "INVALID_ARGUMENT", "not both"],
   [(space) => space.retract(1), "INVALID_ARGUMENT", "handle"],
 ])("%s is refused", async (call, code, message) => {
   const { machine } = await openBody();

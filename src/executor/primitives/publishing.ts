@@ -1,14 +1,13 @@
 import { ArgumentError, type LuaTable, type LuaValue, NO_VALUES, type Results } from "../../lua/index.ts";
 import type { Publication, Slot } from "../space-packet.ts";
-import { DEFAULT_LEASE_MS } from "../space-requests.ts";
+import { readLeaseMs } from "../space-requests.ts";
 import { currentFacet, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { readTuple } from "./patterns.ts";
-import { type Primitives, refuse } from "./primitive.ts";
+import { catchably, type Primitives, refuse } from "./primitive.ts";
 import {
   countIn,
   dataOf,
-  durationOf,
   intend,
   intendToPublish,
   isOwnHandle,
@@ -46,8 +45,7 @@ export const publishing: Primitives<never> = {
     assert(tuple, given): Results {
       const options = readLuaOptions(given, ["attributes", "lease", "scope"], "cursors.assert");
       const publication = readPublication("assertion", tuple, options);
-      const leaseMs = durationOf(options.lease, "lease") ?? DEFAULT_LEASE_MS;
-      if (leaseMs === 0) refuse("the lease of an assertion must be more than zero");
+      const leaseMs = catchably(() => readLeaseMs(dataOf(options.lease, "lease")));
       const { id: facet, republish } = currentFacet();
       const slot = nextSlot();
       intend({ kind: "assert", publication, hold: { facet, slot, leaseMs, republish } }, publication.content.length);
