@@ -88,6 +88,8 @@ function watchForInterruption(id: string, { resumeCommand, strayError }: FollowO
 function explainEnding(error: unknown): never {
   if (!(error instanceof ContinuationError)) throw error;
   const message = error.failure ? describeFailure(error.failure) : error.message;
-  const hint = error.failure?.code === "OUT_OF_FUEL" ? "--fuel raises the limit" : undefined;
+  const ungranted = /(sql:\S+) is not granted/.exec(error.message)?.[1];
+  const grantHint = ungranted && `run it afresh with --grant ${ungranted}`;
+  const hint = error.failure?.code === "OUT_OF_FUEL" ? "--fuel raises the limit" : grantHint;
   throw new CommandError(error.code, message, { hint, exitStatus: EXIT_FAILED });
 }

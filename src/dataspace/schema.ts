@@ -111,6 +111,7 @@ CREATE TABLE cursor_interests (
   CONSTRAINT matched_waits_no_more CHECK (matched IS NULL OR constants IS NULL)
 ) STRICT;
 CREATE INDEX cursor_interests_by_owner ON cursor_interests (owner, slot);
+CREATE INDEX cursor_interests_by_facet ON cursor_interests (owner, facet) WHERE facet > 0;
 CREATE INDEX cursor_interests_waiting ON cursor_interests (mode, anchor, shape, scope, constants)
   WHERE constants IS NOT NULL;
 CREATE INDEX cursor_interests_ready ON cursor_interests (owner, slot) WHERE owner < 0 AND is_ready = 1;

@@ -27,9 +27,15 @@ interface Waiting {
 type Probe = [mode: Mode, anchor: number, shape: string, scope: string, constants: string];
 
 const WAITING = `SELECT key, owner, awaited_at AS awaitedAt FROM cursor_interests
-  WHERE mode = ? AND anchor = ? AND shape = ? AND scope = ? AND constants = ? ORDER BY key`;
-const selectAll = sql<Probe, Waiting>(WAITING);
-const selectOldest = sql<Probe, Waiting>(`${WAITING} LIMIT 1`);
+  WHERE mode = ? AND anchor = ? AND shape = ? AND scope = ? AND constants = ?`;
+const selectAll = sql<Probe, Waiting>(`${WAITING} ORDER BY key`);
+const selectOldest = sql<Probe, Waiting>(`${WAITING} ORDER BY key LIMIT 1`);
+const selectOldestServed = sql<Probe, Waiting>(`${WAITING} AND (owner < 0 OR EXISTS (
+    SELECT 1 FROM continuations c, workers w WHERE c.key = owner AND w.only_id IN (c.id, c.family)))
+  ORDER BY key LIMIT 1`);
+const selectAllConfined = sql<[], { areConfined: number | null }>(
+  "SELECT min(only_id IS NOT NULL) AS areConfined FROM workers",
+);
 
 const wakeAwaiting = sql<[readyOrder: number, now: number, key: number, head: number | null]>(`
   UPDATE continuations SET status = 'runnable', ready_order = ?1, updated_at = ?2, wake_at = NULL, pending = 0
@@ -63,13 +69,20 @@ export function offer(transaction: Transaction, placed: Placed): boolean {
   const probes = consumer === undefined ? [] : probesOf(transaction, consumer, placed);
   let isWon = false;
 
-  function oldestTaker(): Waiting | undefined {
+  function oldestOf(select: typeof selectOldest): Waiting | undefined {
     let oldest: Waiting | undefined;
     for (const probe of probes) {
-      const taker = transaction.use(selectOldest).get(...probe);
+      const taker = transaction.use(select).get(...probe);
       if (taker !== undefined && (oldest === undefined || taker.key < oldest.key)) oldest = taker;
     }
     return oldest;
+  }
+
+  // Where each process runs one continuation, a taker whose process has gone must not hold up those that are running.
+  function oldestTaker(): Waiting | undefined {
+    const oldest = oldestOf(selectOldest);
+    const mayBeUnserved = oldest !== undefined && transaction.use(selectAllConfined).get()?.areConfined === 1;
+    return (mayBeUnserved ? oldestOf(selectOldestServed) : undefined) ?? oldest;
   }
 
   // Readers and takers are served in one order, so that a select whose arms both match takes the earlier.

@@ -1,13 +1,15 @@
 import { CursorsError } from "../values/errors.ts";
 import { isValueMap, type Value } from "../values/value.ts";
-import { isSpaceEntry, NO_SCOPE, namesInSpace, spaceEntriesOf } from "./space-authority.ts";
+import { isSpaceEntry, NO_SCOPE, NO_TUPLE, namesInSpace, spaceEntriesOf } from "./space-authority.ts";
 
 /** What an `http` effect needs if its URL has no origin. Any `http` grant will do, so that the handler can refuse it. */
 const NO_ORIGIN = "http:";
 
 const EFFECT_NAME = /^[^\s\p{Cc}*:]{1,200}$/u;
 const CAPABILITY = /^(?:\*|[^\s\p{Cc}*:]{1,200}(?:\.\*|:[^\s\p{Cc}*]{1,300})?)$/u;
-const SPACE_FAMILY = /^(?:tuple|scope|mailbox):(?:[^\s\p{Cc}*]{1,300}\.)?\*$/u;
+const SPACE_FAMILY = /^(?:tuple|scope|mailbox|program):(?:[^\s\p{Cc}*]{0,300}\*)?$/u;
+/** Read as an effect, one of these would leave open what it was meant to close. */
+const NEAR_MISS = /^(?:(?:tuple|scope|mailbox|program)$|(?:tuples|scopes|mailboxes|programs)(?::|$))/i;
 
 export const EFFECT_NAME_RULE = "1 to 200 characters with no space, '*' or ':'";
 
@@ -30,7 +32,7 @@ export function capabilityOf(name: string, payload: Value): string {
 /** Checks a capability as a person wrote it, and gives an origin its one spelling. */
 export function parseCapability(input: unknown): string {
   if (typeof input !== "string" || !(CAPABILITY.test(input) || SPACE_FAMILY.test(input))) {
-    const examples = '"payments.charge", "payments.*" or "http:https://example.com"';
+    const examples = '"payments.charge", "payments.*", "http:https://example.com" or "tuple:acme.*"';
     throw new CursorsError("INVALID_ARGUMENT", `${JSON.stringify(input)} is not a capability such as ${examples}`);
   }
   // SQLite's names ignore ASCII case.
@@ -42,6 +44,13 @@ export function parseCapability(input: unknown): string {
     throw new CursorsError("INVALID_ARGUMENT", `"${input}" must name an origin and no path, as in ${example}`);
   }
   return originCapability(url);
+}
+
+export function requireNoNearMiss(allow: readonly string[]): void {
+  const entry = allow.find((each) => NEAR_MISS.test(each));
+  if (entry === undefined) return;
+  const forms = "tuple:KIND, mailbox:ADDRESS, scope:NAME or program:NAME";
+  throw new CursorsError("INVALID_ARGUMENT", `${JSON.stringify(entry)} in allow would confine nothing; write ${forms}`);
 }
 
 /** `payments.*` covers `payments.charge`, and `http` covers `http:ORIGIN`. */
@@ -71,8 +80,8 @@ export function narrowAllow(
   const [outerSpace, innerSpace] = [spaceEntriesOf(outer), spaceEntriesOf(inner)];
   if (outerSpace === undefined || innerSpace === undefined) return [...effects, ...(outerSpace ?? innerSpace ?? [])];
   const space = intersect(outerSpace, innerSpace);
-  // A list that names no scope would be read as more open than either.
-  return [...effects, ...space, ...(space.some((entry) => entry.startsWith(NO_SCOPE)) ? [] : [NO_SCOPE])];
+  // A list that names no scope, or only scopes, would be read as more open than either.
+  return [...new Set([...effects, ...space, NO_SCOPE, NO_TUPLE])];
 }
 
 function intersect(left: readonly string[], right: readonly string[]): string[] {

@@ -43,7 +43,12 @@ export function runStep(state: LuaState, host: StepHost): StepResult {
     // A cleanup that fails needs a person's attention, so it alone turns a cancel into a failure.
     if (isCancelling && !state.isClosing && outcome.kind !== "cancelled") outcome = asCancelled(outcome);
   }
-  return { intents, outcome, wasDelivered };
+  // The children of a step that failed would be cancelled before they ran, and a runaway may have asked for many.
+  return {
+    intents: outcome.kind === "failed" ? intents.filter(({ kind }) => kind !== "fork") : intents,
+    outcome,
+    wasDelivered,
+  };
 }
 
 function unwind(state: LuaState, host: StepHost, options: RunOptions): LuaOutcome {

@@ -111,7 +111,7 @@ export interface SpaceWaits extends Record<MatchKind, MatchWait> {
 export type SpaceIntent =
   | { kind: "publish"; publication: Publication }
   | { kind: "assert"; publication: Publication; hold: Hold }
-  | ({ kind: "replace" } & Replacement)
+  | { kind: "replace"; publication: Publication; hold: Hold }
   | ({ kind: "retract" } & Slot)
   | ({ kind: "observe"; interest: Interest } & Slot)
   | { kind: "unobserve"; slot: number };

@@ -14,7 +14,7 @@ export class StepHost implements Host {
   readonly intents: Intent[] = [];
   /** The children that this step has started, and the bytes that they were given. */
   readonly started = { count: 0, bytes: 0 };
-  /** The same for its changes to the dataspace. */
+  /** The same for its other intents, less its log. */
   readonly intended = { count: 0, bytes: 0, observations: 0 };
   #logBytes = 0;
 

@@ -12,7 +12,7 @@ export { continuation, type LibraryModule, native, natives } from "./runtime/nat
 export { LuaTable } from "./runtime/table.ts";
 export { saveFrame, UNWIND, wait } from "./runtime/unwind.ts";
 export { type LuaValue, NO_VALUES, type Results } from "./runtime/value.ts";
-export { type Host, host, libraryTable, moduleFunction } from "./runtime/vm.ts";
+export { type Host, host, libraryConstant, libraryTable, moduleFunction } from "./runtime/vm.ts";
 export type { SavedState } from "./state/chain.ts";
 export { forkState, packValues, unpackValues } from "./state/copy.ts";
 export type { Failure } from "./state/failure.ts";

@@ -6,7 +6,7 @@ import { inspect } from "./inspect.ts";
 import { awaitResult } from "./result.ts";
 import type { Session } from "./session.ts";
 import type { Handle, HistoryEntry, Inspection, LogEntry, WatchEvent } from "./types.ts";
-import { readChoice, readCount, requireKnown } from "./validate.ts";
+import { readChoice, readCount, readSignal, requireKnown } from "./validate.ts";
 import { watch } from "./watch.ts";
 
 const NO_LIMIT = -1;
@@ -59,7 +59,7 @@ export class ContinuationHandle implements Handle {
       this.#key,
       readCount(options.after ?? 0, "after", 0),
       familyOf(options),
-      options.signal,
+      readSignal(options.signal),
     );
   }
 

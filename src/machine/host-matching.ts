@@ -66,13 +66,12 @@ export async function awaitMatch<Result>(
         await wait.news();
         continue;
       }
-      const result = await plan.deliver(found);
-      if (
-        isStored &&
-        !(await session.change((transaction) => endWait(transaction, ownerIn(transaction), wait.slot, true)))
-      ) {
-        throw leaseLost("the match was put back before its callback had finished");
-      }
+      if (!isStored) return await plan.deliver(found);
+      const [result, wasHeld] = await session.changeAfter(
+        () => plan.deliver(found),
+        (transaction) => endWait(transaction, ownerIn(transaction), wait.slot, true),
+      );
+      if (!wasHeld) throw leaseLost("the match was put back before its callback had finished");
       return result;
     }
   } catch (thrown) {

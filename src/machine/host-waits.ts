@@ -5,11 +5,19 @@ import { sql } from "../store/sql.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { CursorsError } from "../values/errors.ts";
 import type { Session } from "./session.ts";
-import { invalid } from "./validate.ts";
+import { invalid, readSignal } from "./validate.ts";
 
 const selectReady = sql<[owner: number], { slot: number }>(
   "SELECT slot FROM cursor_interests INDEXED BY cursor_interests_ready WHERE owner = ? AND owner < 0 AND is_ready = 1",
 );
+
+/** Takes rows out of that index. Each has been notified, and its next look at the database finds what is there. */
+const markNotified = sql<[owner: number, slot: number]>(
+  "UPDATE cursor_interests SET is_ready = 2 WHERE owner = ? AND slot = ? AND is_ready = 1",
+);
+
+/** Up to so many, reading the same rows again costs less than a write. */
+const MAX_REREAD_ROWS = 32;
 
 /** Whatever must end with this process belongs to its worker. */
 export function ownerIn({ worker }: Transaction): number {
@@ -81,9 +89,7 @@ export class HostWaits {
   }
 
   open(signal: AbortSignal | undefined): HostWait {
-    if (signal !== undefined && typeof signal?.addEventListener !== "function")
-      throw invalid("signal must be an AbortSignal");
-    const wait = new HostWait(this.nextSlot(), signal);
+    const wait = new HostWait(this.nextSlot(), readSignal(signal));
     this.#bySlot.set(wait.slot, wait);
     wait.onClose(() => this.#bySlot.delete(wait.slot));
     return wait;
@@ -101,10 +107,22 @@ export class HostWaits {
   notifyReady(): void {
     const worker = this.#session.scheduler.worker?.key;
     if (this.#lastSlot === 0 || worker === undefined) return;
-    for (const { slot } of this.#session.body.store.use(selectReady).all(-worker)) {
+    const ready = this.#session.body.store.use(selectReady).all(-worker);
+    if (ready.length > MAX_REREAD_ROWS) void this.#markNotified(-worker, ready);
+    for (const { slot } of ready) {
       const wait = this.#bySlot.get(slot);
       if (wait === undefined) void this.abandon(slot);
       else wait.notify();
+    }
+  }
+
+  async #markNotified(owner: number, rows: readonly { slot: number }[]): Promise<void> {
+    try {
+      await this.#session.change((transaction) => {
+        for (const { slot } of rows) transaction.use(markNotified).get(owner, slot);
+      });
+    } catch {
+      // The rows are then only read again.
     }
   }
 

@@ -1,4 +1,4 @@
-import { isEffectName, parseCapability } from "../executor/capabilities.ts";
+import { isEffectName, parseCapability, requireNoNearMiss } from "../executor/capabilities.ts";
 import { BUILT_IN_MODULES } from "../executor/primitives/during.ts";
 import { COMPILER_VERSION, compile, type ModuleSource, PROFILE, type ProgramIr } from "../lua/index.ts";
 import { type NewProgram, needsWithin } from "../store/programs.ts";
@@ -21,6 +21,7 @@ export function prepareProgram(given: string | Uint8Array, options: InstallOptio
   const name = readName(options.name ?? DEFAULT_NAME, "name");
   const chunkName = readName(options.chunkName ?? name, "chunkName");
   const allow = options.allow === undefined ? undefined : readCapabilities(options.allow, "allow");
+  requireNoNearMiss(allow ?? []);
   const source = bytesOf(given, "the source");
   const ir = compile(source, { chunkName, builtIn: BUILT_IN_MODULES, modules: moduleFinder(options.modules ?? {}) });
   const hash = hashValue([

@@ -4,9 +4,9 @@ import type { Attachment, QueryLimits, QueryRequest, QueryRunner, Row } from "..
 import { foldCase, invalidQuery } from "../query/sql-text.ts";
 import type { Clock } from "../scheduler/clock.ts";
 import { type Duration, parseDuration } from "../values/duration.ts";
-import { CursorsError, messageOf } from "../values/errors.ts";
+import { CursorsError } from "../values/errors.ts";
 import { isValueMap, type Value } from "../values/value.ts";
-import { invalid, readName, requireKnown } from "./validate.ts";
+import { invalid, readName, readSignal, requireKnown } from "./validate.ts";
 
 export interface QueryOptions {
   /** Stands in for `limits.queryMs`. */
@@ -36,7 +36,10 @@ export class Queries {
     const queryMs = parseDuration(options.timeout ?? this.#limits.queryMs, "timeout");
     if (queryMs === 0) throw invalid("the timeout of a query must be more than zero");
     const request = this.#request(sql, parameters, [...this.#attachments.values()]);
-    return (await this.#run({ ...request, limits: { ...request.limits, queryMs } }, options.signal)) as Result[];
+    return (await this.#run(
+      { ...request, limits: { ...request.limits, queryMs } },
+      readSignal(options.signal),
+    )) as Result[];
   }
 
   async attach(givenPath: string, schema: string): Promise<void> {
@@ -48,11 +51,7 @@ export class Queries {
     }
     const attachment = { path: this.#runner.locate(readName(givenPath, "the path to attach")), schema };
     const others = [...this.#attachments.values()].filter((other) => foldCase(other.schema) !== foldCase(schema));
-    await this.#run(this.#request("SELECT 1", [], [...others, attachment])).catch((cause: CursorsError) => {
-      if (cause.code === "MACHINE_CLOSED") throw cause;
-      const reason = messageOf(cause).replace(/^a query: .*? \((.*)\)$/, "$1");
-      throw new CursorsError("ATTACH_FAILED", `${givenPath} could not be attached: ${reason}`, { cause });
-    });
+    await this.#run(this.#request(`SELECT 1 FROM "${schema}".sqlite_schema LIMIT 1`, [], [...others, attachment]));
     const earlier = this.#attachments.get(foldCase(schema)) ?? attachment;
     if (earlier.path !== attachment.path) throw invalid(`the schema name ${schema} is taken by ${earlier.path}`);
     this.#attachments.set(foldCase(schema), attachment);
@@ -63,7 +62,9 @@ export class Queries {
     try {
       const request = this.#request(...readPayload(payload), []);
       const relations = context.isGranted("sql") ? undefined : [];
-      return await this.#run({ ...request, relations }, context.signal, (name) => context.isGranted(`sql:${name}`));
+      return await this.#run({ ...request, relations, isForProgram: true }, context.signal, (name) =>
+        context.isGranted(`sql:${name}`),
+      );
     } catch (thrown) {
       const isPermanent = thrown instanceof CursorsError && PERMANENT_CODES.test(thrown.code);
       throw isPermanent ? new PermanentError(thrown.message, { code: thrown.code }) : thrown;

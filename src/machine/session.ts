@@ -35,6 +35,8 @@ export class Session {
   readonly rootFacet = new HostFacet(this);
   readonly #pump: Pump;
   #closing: Promise<void> | undefined;
+  #callbackCount = 0;
+  #isStopped = false;
   #onDrained: (() => void) | undefined;
 
   constructor(settings: Settings, driver: Driver, host: Host) {
@@ -52,7 +54,7 @@ export class Session {
       batchSize,
       onSettled: () => {
         this.#pump.request();
-        if (this.scheduler.attempts.size === 0) this.#onDrained?.();
+        if (this.#isDrained) this.#onDrained?.();
       },
       onReturn: (transaction) => {
         this.rootFacet.republish(transaction);
@@ -91,6 +93,27 @@ export class Session {
     this.#requireOpen();
     this.#pump.request();
     return this.scheduler.commands.submit(apply);
+  }
+
+  /** Runs a caller's callback and then stores `apply`. Closing gives it the same grace as a handler. */
+  async changeAfter<Result, Applied>(
+    callback: () => Result,
+    apply: (transaction: Transaction) => Applied,
+  ): Promise<[Awaited<Result>, Applied]> {
+    this.#callbackCount++;
+    try {
+      const result = await callback();
+      if (this.#isStopped) throw closed();
+      this.#pump.request();
+      return [result, await this.scheduler.commands.submit(apply)];
+    } finally {
+      this.#callbackCount--;
+      if (this.#isDrained) this.#onDrained?.();
+    }
+  }
+
+  get #isDrained(): boolean {
+    return this.scheduler.attempts.size === 0 && this.#callbackCount === 0;
   }
 
   /** Stores whatever time or a death has done to the dataspace, so that a read that follows shows the present. */
@@ -132,6 +155,7 @@ export class Session {
     await this.#drain(SIGNALLED_GRACE_MS);
     scheduler.attempts.abandonAll();
     this.#pump.stop();
+    this.#isStopped = true;
     await this.queries.close(closed());
     try {
       await retryWhileBusy(BUSY_PATIENCE_MS, () => {
@@ -154,7 +178,7 @@ export class Session {
   async #drain(patienceMs: number): Promise<void> {
     // A handler may close the machine before the rest of its batch has started.
     await undefined;
-    if (this.scheduler.attempts.size === 0) return;
+    if (this.#isDrained) return;
     let timer: ReturnType<typeof setTimeout> | undefined;
     await new Promise<void>((resolve) => {
       this.#onDrained = resolve;

@@ -36,7 +36,7 @@ export interface AssertOptions extends PublishOptions {
 
 export interface SendOptions extends ScopeOptions {
   /** A second one with this id is dropped, even after the first has been consumed. */
-  id?: string;
+  id?: string | number;
   ttl?: Duration;
 }
 
@@ -63,7 +63,7 @@ export interface Assertion {
   /** False if it had ended already. */
   retract(): Promise<boolean>;
   /** Atomic. Keeps the attributes unless given others. Rejects with ASSERTION_ENDED if it has ended. */
-  replace(tuple: TupleInput, options?: { attributes?: object }): Promise<void>;
+  replace(tuple: TupleInput, options?: ScopeOptions & { attributes?: object }): Promise<void>;
 }
 
 export interface FacetOptions {
@@ -76,7 +76,11 @@ export interface SpaceCalls {
   assert(assertion: AssertOptions & { tuple: TupleInput }, options?: ScopeOptions): Promise<Assertion>;
   assert(tuple: readonly unknown[], options?: AssertOptions): Promise<Assertion>;
   retract(assertion: Assertion): Promise<boolean>;
-  replace(assertion: Assertion, tuple: TupleInput, options?: { attributes?: object }): Promise<Assertion>;
+  replace(
+    assertion: Assertion,
+    tuple: TupleInput,
+    options?: ScopeOptions & { attributes?: object },
+  ): Promise<Assertion>;
   /** False if its `id` had been used. */
   out(tuple: TupleInput, options?: OutOptions): Promise<boolean>;
   /** Every present match, oldest first. */

@@ -6,7 +6,7 @@ import { decodeContent, readLeaseMs } from "../executor/space-requests.ts";
 import { project, unproject } from "../query/projection.ts";
 import { parseDuration } from "../values/duration.ts";
 import { CursorsError } from "../values/errors.ts";
-import { readName } from "../values/name.ts";
+import { readId, readName } from "../values/name.ts";
 import { captureFrom, readPattern } from "../values/pattern.ts";
 import { canonical, type Value, type ValueMap } from "../values/value.ts";
 import type { HostFacet } from "./host-facet.ts";
@@ -37,7 +37,7 @@ export const WAIT_OPTIONS = ["timeout", "signal", "scope"] as const;
 export function publishOnce(session: Session, given: Publication, { id, ttl }: SendOptions): Promise<boolean> {
   const publication = {
     ...given,
-    id: id === undefined ? undefined : readName(id, "id"),
+    id: id === undefined ? undefined : readId(id),
     expiresAt: ttl === undefined ? given.expiresAt : session.body.clock.now() + parseDuration(ttl, "ttl"),
   };
   return session.change((transaction) => publish(transaction, BY_HOST, publication) !== undefined);
@@ -94,7 +94,9 @@ class Calls implements SpaceCalls {
     return {
       retract: async () => facet.retract(held),
       replace: async (tuple, replacing = {}) => {
-        requireKnown(replacing, ["attributes"], "replace");
+        requireKnown(replacing, ["attributes", "scope"], "replace");
+        if ((replacing.scope ?? held.publication.scope) !== held.publication.scope)
+          throw invalid("the assertion is in another scope than the one given");
         const attributes = canonical(replacing.attributes, "attributes");
         const content = this.#session.requests.content(canonical(tuple, "tuple"), attributes);
         if (await facet.replace(held, { ...held.hold, ...content, keepsAttributes: attributes === null })) return;
@@ -110,7 +112,11 @@ class Calls implements SpaceCalls {
     return requireAssertion(assertion, "retract").retract();
   }
 
-  async replace(assertion: Assertion, tuple: TupleInput, options?: { attributes?: object }): Promise<Assertion> {
+  async replace(
+    assertion: Assertion,
+    tuple: TupleInput,
+    options?: ScopeOptions & { attributes?: object },
+  ): Promise<Assertion> {
     await requireAssertion(assertion, "replace").replace(tuple, options);
     return assertion;
   }

@@ -218,6 +218,6 @@ export interface Machine {
   /** Works until the time is up, or until nothing more can happen before then. */
   runFor(duration: Duration): Promise<Progress>;
   metrics(): Promise<Metrics>;
-  /** Gives effects in flight `grace` (1 s) to settle, signals the rest, and hands back what is unfinished. */
+  /** Gives effects and `take` callbacks in flight `grace` (1 s) to settle, signals the rest, and hands back what is unfinished. */
   close(options?: { grace?: Duration }): Promise<void>;
 }

@@ -46,3 +46,8 @@ export function readCapabilities(input: unknown, what: string): string[] {
   if (!Array.isArray(input)) throw invalid(`${what} must be a list of capabilities`);
   return [...new Set(input.map(parseCapability))].sort();
 }
+
+export function readSignal(signal: AbortSignal | undefined): AbortSignal | undefined {
+  if (signal === undefined || typeof signal?.addEventListener === "function") return signal;
+  throw invalid("signal must be an AbortSignal");
+}

@@ -80,12 +80,20 @@ export class QueryReader {
 
   #withAttachments(attachments: readonly Attachment[], read: () => QueryAnswer): QueryAnswer {
     const attached: string[] = [];
+    let missing: CursorsError | undefined;
     try {
       for (const { path, schema } of attachments) {
-        this.#driver.prepare("ATTACH ? AS ?").run(path, schema);
-        attached.push(schema);
+        try {
+          this.#driver.prepare("ATTACH ? AS ?").run(path, schema);
+          attached.push(schema);
+        } catch (thrown) {
+          missing = new CursorsError("ATTACH_FAILED", `${path} could not be attached: ${messageOf(thrown)}`);
+        }
       }
       return read();
+    } catch (thrown) {
+      // A file that has gone fails only the queries that need it.
+      throw missing !== undefined && messageOf(thrown).includes("no such table") ? missing : thrown;
     } finally {
       for (const schema of attached) this.#driver.prepare("DETACH ?").run(schema);
     }

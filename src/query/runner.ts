@@ -31,6 +31,8 @@ export interface QueryRequest {
   parameters: Cell[] | Record<string, Cell>;
   /** The only tables and views that it may name, in lower case; any, if left out. */
   relations?: readonly string[];
+  /** Whether it comes from the `sql` effect. Such queries must not keep the application's waiting. */
+  isForProgram?: boolean;
   attachments: readonly Attachment[];
   /** The machine's time, by which leases have or have not run out. */
   now: number;

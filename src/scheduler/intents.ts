@@ -26,7 +26,11 @@ const APPLY: { [Kind in Intent["kind"]]: Apply<Kind> } = {
   release: (transaction, author, intent, body) => release(transaction, body, author.key, intent.facets),
   publish: (transaction, author, intent) => publish(transaction, author, intent.publication),
   assert: (transaction, author, intent) => assert(transaction, author.key, author, intent.publication, intent.hold),
-  replace: (transaction, author, intent) => replace(transaction, author.key, author, intent),
+  // The program cannot know that an assertion lapsed and was dropped while it slept, so a replacement stands anew.
+  replace(transaction, author, { publication, hold }): void {
+    const isReplaced = replace(transaction, author.key, author, { ...hold, ...publication, keepsAttributes: false });
+    if (!isReplaced) assert(transaction, author.key, author, publication, hold);
+  },
   retract: (transaction, author, intent) => retract(transaction, author.key, intent),
   observe: (transaction, author, { interest, slot, facet }) =>
     observe(transaction, waiterAt(author, null, slot, facet), interest),

@@ -1,5 +1,6 @@
 import { overlaps } from "../executor/capabilities.ts";
 import { RecentCache } from "../executor/recent-cache.ts";
+import { isSpaceEntry } from "../executor/space-authority.ts";
 import { CursorsError } from "../values/errors.ts";
 import { stableId } from "../values/stable-id.ts";
 import { sql } from "./sql.ts";
@@ -126,9 +127,9 @@ export class Programs {
   }
 }
 
-/** What a program may never use it does not wait for: asking for that is an error that it can catch. */
+/** A program waits neither for what it may never use, which is an error that it can catch, nor for what takes no grant. */
 export function needsWithin(needs: readonly string[], allow: readonly string[] | undefined): string[] {
-  return needs.filter((need) => allow?.some((entry) => overlaps(entry, need)) ?? true);
+  return needs.filter((need) => !isSpaceEntry(need) && (allow?.some((entry) => overlaps(entry, need)) ?? true));
 }
 
 function missing(key: number): never {

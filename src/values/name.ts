@@ -8,3 +8,8 @@ export function readName(input: unknown, what: string): string {
   const rule = `text of 1 to ${MAX_NAME_LENGTH} characters, with no control characters`;
   throw new CursorsError("INVALID_ARGUMENT", `${what} must be ${rule}`);
 }
+
+/** An id may be given as a whole number, such as an order's. */
+export function readId(input: unknown): string {
+  return readName(Number.isSafeInteger(input) || typeof input === "bigint" ? String(input) : input, "id");
+}

@@ -190,3 +190,21 @@ describe("when the body dies", () => {
     expect((await heardAfterReturn(body)).heard).toEqual([]);
   });
 });
+
+test("replacing an assertion that lapsed and was dropped asserts the new tuple, with its attributes", async () => {
+  const { body, machine } = await openBody();
+  const source = `return cursors.facet(function()
+    local held = cursors.assert({ "state", 1 }, { lease = "1s", attributes = { by = "me" } })
+    cursors.take{ "go" }
+    local before = #cursors.query{ "state", ANY }
+    cursors.replace(held, { "state", 2 })
+    local match = cursors.query{ "state", C"n" }[1]
+    return { before, match.n, match.attributes.by }
+  end, { republish = false })`;
+  const { id } = await begin(machine, source);
+  await machine.close();
+  body.clock.advance(2000);
+  const returned = await body.open();
+  await returned.space.out(["go"]);
+  expect(await (await returned.get(id)).result()).toEqual([0, 2, "me"]);
+});

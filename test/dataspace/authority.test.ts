@@ -28,8 +28,13 @@ test.each([
   [TENANT, `cursors.join(cursors.split(function() cursors.out{ "other" } end))`, "tuple:other"],
   [["tuple:*", "scope:acme.*"], `cursors.query(ANY, { scope = "acme.1" })`, true],
   [["tuple:*", "scope:acme.*"], "cursors.query(ANY)", "scope:local"],
-  [["scope:local"], `cursors.out{ "a" }`, "tuple:a"],
-  [["*", "mailbox", "tuple:a"], `cursors.mailbox("b"):send(1)`, "mailbox:b"],
+  [["scope:a"], `cursors.out({ "any" }, { scope = "a" }) cursors.mailbox("any", { scope = "a" }):send(1)`, true],
+  [["scope:a"], `cursors.out{ "any" }`, "scope:local"],
+  [["tuple:"], `cursors.out{ "any" }`, "tuple:any"],
+  [["tuple:a/*"], `cursors.out{ "a/b" } cursors.join(cursors.exec(print, { needs = { "tuple:a/b" } }))`, true],
+  [TENANT, `cursors.spawn("main")`, "program:main"],
+  [["scope:a"], `cursors.exec("main")`, "program:main"],
+  [["*", "tuple:a"], `cursors.mailbox("b"):send(1)`, "mailbox:b"],
 ])("under %j, %s", async (allow, call, verdict) => {
   const { machine } = await openBody();
   const result = await run(machine, `local ok, why = pcall(function() ${call} end) return ok or why`, { allow });
@@ -60,12 +65,19 @@ test("a spawned program stays within its spawner's allow", async () => {
   await machine.install(`return (pcall(cursors.out, { "other" })), (pcall(cursors.out, { "shared" }))`, {
     name: "open",
   });
-  expect(await run(machine, `return cursors.join(cursors.spawn("open"))`, { allow: TENANT })).toEqual([false, true]);
+  expect(
+    await run(machine, `return cursors.join(cursors.spawn("open"))`, { allow: [...TENANT, "program:open"] }),
+  ).toEqual([false, true]);
+});
+
+test.each(["tuple", "tuples:a", "Mailbox"])("the near miss %s is refused, not read as an effect", async (entry) => {
+  const { machine } = await openBody();
+  await expect(machine.install("", { allow: [entry] })).rejects.toThrow("would confine nothing");
 });
 
 test("a narrowed allow permits exactly what both do", () => {
   const names = ["a", "a.b", "a.b.c", "b", "local"];
-  const families = ["tuple", "scope", "mailbox"];
+  const families = ["tuple", "scope", "mailbox", "program"];
   const entries = [
     "*",
     "a.*",

@@ -233,3 +233,50 @@ test.each([
   const { machine } = await openBody();
   expect(await failureOf(call(machine.space))).toMatchObject({ code, message: expect.stringContaining(message) });
 });
+
+test("closing waits for a take's callback, so that its work is not done again", async () => {
+  const { body, machine } = await openBody();
+  await machine.space.out(["job", 1]);
+  let finish = () => {};
+  const taking = machine.space.take(["job", 1], () => new Promise((resolve) => (finish = () => resolve("worked"))));
+  await turns();
+  const closing = machine.close({ grace: "1m" });
+  await turns();
+  finish();
+  await closing;
+  expect([await taking, await tuplesOf(await body.open())]).toEqual(["worked", []]);
+});
+
+test("observers that are not being read are not looked at again and again, and miss nothing", async () => {
+  const { body, machine } = await openBody();
+  const observations = Array.from({ length: 100 }, (_, n) => machine.space.observe(["item", n]));
+  for (const round of ["first", "second"]) {
+    for (const n of observations.keys()) await machine.space.out(["item", n], { attributes: { round } });
+    await turns();
+    expect(body.query("SELECT 1 FROM cursor_interests WHERE is_ready = 1").length).toBeLessThanOrEqual(32);
+    for (const each of observations) expect((await each.next()).value.match.attributes).toEqual({ round });
+  }
+});
+
+test("a taker that has a process goes ahead of one whose process has gone", async () => {
+  const body = testBody();
+  const source = 'return cursors.take{ "job", C"n" }.n';
+  const gone = await body.open({ only: "gone" });
+  await begin(gone, source, { id: "gone" });
+  await gone.close();
+  const machine = await body.open({ only: "running" });
+  const running = await begin(machine, source, { id: "running" });
+  await machine.space.out(["job", 1]);
+  await machine.space.out(["job", 2]);
+  expect([await running.result(), await (await (await body.open()).get("gone")).result()]).toEqual([1, 2]);
+});
+
+test("an id may be a whole number, and a scope may be repeated but not contradicted", async () => {
+  const { machine } = await openBody();
+  await machine.space.out(["job", "host"], { id: 42 });
+  const source = `cursors.out({ "job", "lua" }, { id = 42 })
+    local held = cursors.assert({ "a" }, { scope = "s" })
+    cursors.replace(held, { "b" }, { scope = "s" })
+    return #cursors.query{ "job", ANY }, (pcall(cursors.retract, held, { scope = "t" })), cursors.query(ANY, { scope = "s" })[1].tuple`;
+  expect(await (await begin(machine, source)).result()).toEqual([1, false, ["b"]]);
+});

@@ -26,6 +26,8 @@ export class Reference {
   events = new Map();
   #present = [];
   #holds = [];
+  /** By name: holds that lapsed and were not republished, which a replace brings back. */
+  #dropped = new Map();
   #waiters = [];
   #observers = [];
   #reserved = new Map();
@@ -58,6 +60,7 @@ export class Reference {
 
   replace(name, tuple) {
     const hold = this.#holds.find((each) => each.name === name);
+    if (hold === undefined && this.#dropped.has(name)) this.assert({ ...this.#dropped.get(name), tuple });
     if (hold === undefined || isDeepStrictEqual(hold.tuple, tuple)) return;
     this.#drop(hold);
     this.assert({ ...hold, tuple });
@@ -92,6 +95,7 @@ export class Reference {
   }
 
   end(name) {
+    this.#dropped.delete(name);
     this.#waiters = this.#waiters.filter((each) => each.name !== name);
     this.#observers = this.#observers.filter((each) => each.name !== name);
     for (const hold of this.#holds.filter((each) => each.name === name)) this.#drop(hold);
@@ -117,7 +121,7 @@ export class Reference {
     const lapsed = this.#holds.filter(({ lease }) => lease <= ms).sort((left, right) => left.item.age - right.item.age);
     for (const hold of lapsed) this.#drop(hold);
     meanwhile();
-    for (const hold of lapsed) if (hold.republish) this.assert(hold);
+    for (const hold of lapsed) hold.republish ? this.assert(hold) : this.#dropped.set(hold.name, hold);
   }
 
   #drop(hold) {

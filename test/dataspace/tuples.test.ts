@@ -260,7 +260,7 @@ test("a step's intents and a query's matches are bounded", async () => {
      return { tooMany, tooLarge, #cursors.query({ "number", ANY }, { limit = 5 }) }`,
   );
   expect([tooMany, tooLarge, some]).toEqual([
-    expect.stringContaining("50 times"),
+    expect.stringContaining("50 changes"),
     expect.stringContaining("a limit"),
     5,
   ]);

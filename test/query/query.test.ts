@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { openDriver } from "../../src/hosts/node/sqlite.ts";
@@ -140,6 +140,12 @@ test("an attached database can be read by the application, and by nobody else", 
   await machine.attachLocal(path, "crm");
   expect((await failureOf(machine.attachLocal(body.path, "CRM"))).message).toContain("is taken");
 
+  const brief = join(body.folder, "brief.db");
+  makeDatabase(brief, "CREATE TABLE things (name)");
+  await machine.attachLocal(brief, "brief");
+  rmSync(brief);
+  expect((await failureOf(machine.query("SELECT * FROM brief.things"))).code).toBe("ATTACH_FAILED");
+
   expect(await machine.query("SELECT name FROM crm.people")).toEqual([{ name: "ada" }]);
   expect(await machine.query("SELECT * FROM crm.notes WHERE notes MATCH 'engines'")).toHaveLength(1);
   const writing = machine.query("WITH x AS (SELECT 1) DELETE FROM crm.people");
@@ -179,4 +185,15 @@ test("continuation_locals decodes only the states that are asked for, and surviv
   ]);
   const [outermost] = await machine.query("EXPLAIN QUERY PLAN SELECT * FROM continuation_locals WHERE id = 'sound'");
   expect(outermost.detail).toMatch(/^SEARCH c .*\(id=\?\)/);
+});
+
+test("programs' endless queries leave a process for the application", async () => {
+  const machine = await testBody().open({ grants: ["sql"], limits: { queryMs: 600_000 } });
+  const endless = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
+  const program = await machine.install(`cursors.effect("sql", "${endless}")`);
+  for (let count = 0; count < 6; count++) await machine.spawn(program);
+  await machine.tick();
+  expect(await machine.query("SELECT count(*) AS running FROM effects WHERE status = 'leased'")).toEqual([
+    { running: 6 },
+  ]);
 });

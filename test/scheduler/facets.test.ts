@@ -248,6 +248,13 @@ describe("during", () => {
     expect(await resultOf(calls)).toEqual([false, false]);
   });
 
+  test("does not depend on what the program has done to its library", async () => {
+    const changed = `cursors.sleep, cursors.observe, cursors.split = nil
+      cursors.assert{"user"} cursors.during({"user"}, function() cursors.out{"greeted"} end)
+      return cursors.take{"greeted"}.tuple`;
+    expect(await resultOf(changed)).toEqual(["greeted"]);
+  });
+
   test("fails its facet when a child fails", async () => {
     const { machine } = await open();
     const handle = await start(machine, source);

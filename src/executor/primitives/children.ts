@@ -16,7 +16,7 @@ import { decodeValue } from "../../values/encoding.ts";
 import type { Ending, Joined } from "../child-packet.ts";
 import type { Failure } from "../packet.ts";
 import { toRaisedTable } from "./effect-error.ts";
-import { importValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
+import { importValue, intend, type Primitives, refuse, step, waitFor } from "./primitive.ts";
 
 export function newHandle(id: string): LuaValue {
   return toLua({ id });
@@ -91,7 +91,7 @@ export const children: Primitives<"join" | "race" | "map"> = {
     },
     cancel(...handles): Results {
       const ids = (handles.length === 0 ? [undefined] : handles).map(checkHandle);
-      for (const id of ids) step().intents.push({ kind: "cancel", id });
+      for (const id of ids) intend({ kind: "cancel", id }, id.length);
       return NO_VALUES;
     },
   },

@@ -4,9 +4,7 @@
 export const DURING = "[cursors.during]";
 
 /** It is given the primitives that it needs, because a program may have changed its own globals. */
-const SOURCE = `local observe, split, supervise, cancel, sleep, pattern, behaviour, options = ...
--- Refuses a bad pattern or scope here, where the caller can catch it.
-for _ in observe(pattern, { scope = options.scope, timeout = 0 }) do break end
+const SOURCE = `local observe, split, cancel, sleep, supervise, pattern, behaviour, options = ...
 return split(function()
   local running = {}
   for change, match, id in observe(pattern, options) do

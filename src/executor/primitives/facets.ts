@@ -36,16 +36,15 @@ export interface Facet {
   readonly republish: boolean;
 }
 
+/** The facet that is to own an assertion or an observation. */
 export function currentFacet(): Facet {
-  const facet = innermostFacet();
-  return { id: idOf(facet), republish: facet?.get("republish") !== false };
+  const facet = markInnermost("hasHoldings");
+  return { id: idOf(facet), republish: republishes(facet) };
 }
 
 /** The id of the facet to which a new child belongs. */
 export function adoptChild(): number {
-  const facet = innermostFacet();
-  if (facet !== undefined && facet.get("hasChildren") === undefined) facet.set("hasChildren", true);
-  return idOf(facet);
+  return idOf(markInnermost("hasChildren"));
 }
 
 export function isFacetOpen(id: number): boolean {
@@ -62,6 +61,16 @@ function innermostFacet(): LuaTable | undefined {
   return findOpenClosable((value) => value instanceof LuaTable && value.metatable === metatable) as
     | LuaTable
     | undefined;
+}
+
+function markInnermost(flag: "hasChildren" | "hasHoldings"): LuaTable | undefined {
+  const facet = innermostFacet();
+  if (facet !== undefined && facet.get(flag) === undefined) facet.set(flag, true);
+  return facet;
+}
+
+function republishes(facet: LuaTable | undefined): boolean {
+  return facet?.get("republish") !== false;
 }
 
 function idOf(facet: LuaTable | undefined): number {
@@ -85,13 +94,13 @@ function finish(height: number, results: Results): Results {
 
 function facet(body: LuaValue, given: LuaValue): Results {
   checkFunction(body, 1);
-  const outer = currentFacet();
-  const { republish = outer.republish } = readLuaOptions(given, ["republish"], "cursors.facet");
+  const outer = innermostFacet();
+  const { republish = republishes(outer) } = readLuaOptions(given, ["republish"], "cursors.facet");
   if (typeof republish !== "boolean") refuse("republish must be true or false");
   const open = libraryTable(OPEN_FACETS);
   const id = ((open.get("last") as number | undefined) ?? ROOT_FACET) + 1;
   const opened = new LuaTable();
-  for (const [key, value] of Object.entries({ id, outer: outer.id, republish })) opened.set(key, value);
+  for (const [key, value] of Object.entries({ id, outer: idOf(outer), republish })) opened.set(key, value);
   opened.setMetatable(libraryTable(METATABLE));
   open.set("last", id);
   open.set(id, opened);
@@ -118,7 +127,7 @@ function close(value: LuaValue, error: LuaValue): Results {
   const hasChildren = ending.some((each) => each.get("hasChildren"));
   // Behind a barrier this raises, and the facets stay open until the one around them ends.
   const results = hasChildren ? waitFor({ kind: "facet", facets, isFailing: error !== undefined }) : NO_VALUES;
-  if (!hasChildren) step().intents.push({ kind: "release", facets });
+  if (!hasChildren && ending.some((each) => each.get("hasHoldings"))) step().intents.push({ kind: "release", facets });
   for (const id of facets) open.set(id, undefined);
   return results;
 }

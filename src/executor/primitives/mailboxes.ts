@@ -7,7 +7,15 @@ import type { Value } from "../../values/value.ts";
 import type { Envelope, Interest } from "../space-packet.ts";
 import { readLuaOptions } from "./options.ts";
 import { type Primitives, refuse, step, waitFor } from "./primitive.ts";
-import { dataOf, intendToPublish, momentAfter, nameOf, nextSlot, requesting } from "./space-arguments.ts";
+import {
+  dataOf,
+  intendToPublish,
+  momentAfter,
+  nameOf,
+  nextSlot,
+  requesting,
+  requireOwnScope,
+} from "./space-arguments.ts";
 
 const METATABLE = "cursors mailbox";
 
@@ -69,8 +77,9 @@ export const mailboxes: Primitives<never> = {
       );
       return waitFor({ kind: "exchange", arms: [interest], until, request });
     },
-    reply(given, value): Results {
+    reply(given, value, options): Results {
       const envelope = checkTable(given, 1);
+      requireOwnScope(envelope, readLuaOptions(options, ["scope"], "cursors.reply").scope, "envelope");
       const [replyTo, scope] = ["reply_to", "scope"].map((field) => dataOf(envelope.get(field), field));
       intendToPublish(requesting((requests) => requests.reply(replyTo, dataOf(value, "value"), scope)));
       return NO_VALUES;

@@ -20,11 +20,10 @@ import type { SpaceWaits } from "../space-packet.ts";
 import { currentFacet, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { readInterest } from "./patterns.ts";
-import { type Primitives, refuse, step, waitFor } from "./primitive.ts";
+import { intend, type Primitives, refuse, step, waitFor } from "./primitive.ts";
 import {
   countIn,
   durationOf,
-  intend,
   isOwnHandle,
   momentAfter,
   newOwnHandle,

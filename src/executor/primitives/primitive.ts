@@ -12,7 +12,7 @@ import { textToByteString } from "../../lua/syntax/byte-text.ts";
 import { decodeValue } from "../../values/encoding.ts";
 import { CursorsError } from "../../values/errors.ts";
 import { encodeWithin } from "../encode-within.ts";
-import type { Wait, WaitKind, Waits } from "../packet.ts";
+import type { Intent, Wait, WaitKind, Waits } from "../packet.ts";
 import type { StepHost } from "../step-host.ts";
 
 /** The program's half of one kind of wait. The other half is a wait handler of the scheduler. */
@@ -36,6 +36,20 @@ export function step(): StepHost {
 
 export function waitFor(request: Wait): Results {
   return wait(request);
+}
+
+/** Adds an intent to the step, unless the step has as many as it may. */
+export function intend(intent: Intent, bytes = 0): void {
+  const { intended, intents, limits } = step();
+  if (intended.count >= limits.intentsPerStep) {
+    refuse(`one step may ask for ${limits.intentsPerStep} changes at most; call cursors.checkpoint() between`);
+  }
+  if (intended.bytes + bytes > limits.memoryBytes) {
+    refuse(`the tuples of one step may come to ${limits.memoryBytes} bytes at most; call cursors.checkpoint() between`);
+  }
+  intended.count++;
+  intended.bytes += bytes;
+  intents.push(intent);
 }
 
 export function refuse(message: string): never {

@@ -1,19 +1,19 @@
-import { ArgumentError, type LuaTable, type LuaValue, NO_VALUES, type Results } from "../../lua/index.ts";
+import { ArgumentError, type LuaTable, type LuaValue, NO_VALUES, type Results, toLua } from "../../lua/index.ts";
 import type { Publication, Slot } from "../space-packet.ts";
 import { readLeaseMs } from "../space-requests.ts";
 import { currentFacet, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { readTuple } from "./patterns.ts";
-import { catchably, type Primitives, refuse } from "./primitive.ts";
+import { catchably, intend, type Primitives, refuse } from "./primitive.ts";
 import {
   countIn,
   dataOf,
-  intend,
   intendToPublish,
   isOwnHandle,
   newOwnHandle,
   nextSlot,
   requesting,
+  requireOwnScope,
   SLOTS,
 } from "./space-arguments.ts";
 
@@ -27,11 +27,16 @@ function readPublication(
   return requesting((requests) => requests.publication(sort, data, attributes, dataOf(options.scope, "scope")));
 }
 
-function readHandle(handle: LuaValue): Slot & { hasEnded: boolean } {
+function leaseOf(given: LuaValue): number {
+  return catchably(() => readLeaseMs(dataOf(given, "lease")));
+}
+
+function readHandle(handle: LuaValue, scope: LuaValue): Slot & { hasEnded: boolean } {
   const [facet, slot] = [countIn(handle, "facet"), countIn(handle, "assertion")];
   if (facet === undefined || slot === undefined) throw new ArgumentError(1, "handle of an assertion expected");
   if (!isOwnHandle(handle as LuaTable))
     refuse("only the continuation that made an assertion can replace or retract it");
+  requireOwnScope(handle as LuaTable, scope, "assertion");
   return { facet, slot, hasEnded: (handle as LuaTable).get("retracted") === true || !isFacetOpen(facet) };
 }
 
@@ -45,23 +50,27 @@ export const publishing: Primitives<never> = {
     assert(tuple, given): Results {
       const options = readLuaOptions(given, ["attributes", "lease", "scope"], "cursors.assert");
       const publication = readPublication("assertion", tuple, options);
-      const leaseMs = catchably(() => readLeaseMs(dataOf(options.lease, "lease")));
+      const leaseMs = leaseOf(options.lease);
       const { id: facet, republish } = currentFacet();
       const slot = nextSlot();
       intend({ kind: "assert", publication, hold: { facet, slot, leaseMs, republish } }, publication.content.length);
-      return newOwnHandle({ assertion: slot, facet });
+      const attributes = dataOf(options.attributes, "attributes");
+      return newOwnHandle({ assertion: slot, facet, scope: publication.scope, attributes, lease: leaseMs, republish });
     },
     replace(handle, tuple, given): Results {
-      const { facet, slot, hasEnded } = readHandle(handle);
+      const options = readLuaOptions(given, ["attributes", "scope"], "cursors.replace");
+      const { facet, slot, hasEnded } = readHandle(handle, options.scope);
       if (hasEnded) refuse("the assertion has ended, so it cannot be replaced; assert the tuple instead");
-      const options = readLuaOptions(given, ["attributes"], "cursors.replace");
-      const attributes = dataOf(options.attributes, "attributes");
-      const { content, grant } = requesting((requests) => requests.content(readTuple(tuple), attributes));
-      intend({ kind: "replace", facet, slot, content, grant, keepsAttributes: attributes === null }, content.length);
+      const held = handle as LuaTable;
+      const attributes = options.attributes ?? held.get("attributes");
+      const publication = readPublication("assertion", tuple, { attributes, scope: held.get("scope") });
+      const hold = { facet, slot, leaseMs: leaseOf(held.get("lease")), republish: held.get("republish") !== false };
+      intend({ kind: "replace", publication, hold }, publication.content.length);
+      if (options.attributes !== undefined) held.set("attributes", toLua(dataOf(attributes, "attributes")));
       return handle;
     },
-    retract(handle): Results {
-      const { facet, slot, hasEnded } = readHandle(handle);
+    retract(handle, given): Results {
+      const { facet, slot, hasEnded } = readHandle(handle, readLuaOptions(given, ["scope"], "cursors.retract").scope);
       if (!hasEnded) intend({ kind: "retract", facet, slot });
       (handle as LuaTable).set("retracted", true);
       return NO_VALUES;

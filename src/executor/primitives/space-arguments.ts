@@ -3,11 +3,11 @@
 import { fromLua, LuaTable, type LuaValue, libraryTable, toLua } from "../../lua/index.ts";
 import { textToByteString } from "../../lua/syntax/byte-text.ts";
 import { parseDuration } from "../../values/duration.ts";
-import { readName } from "../../values/name.ts";
+import { readId, readName } from "../../values/name.ts";
 import type { Value, ValueMap } from "../../values/value.ts";
-import type { Entry, Publication, SpaceIntent } from "../space-packet.ts";
+import type { Entry, Publication } from "../space-packet.ts";
 import { decodeContent, SpaceRequests } from "../space-requests.ts";
-import { catchably, refuse, step } from "./primitive.ts";
+import { catchably, intend, refuse, step } from "./primitive.ts";
 
 /** A private table that holds the `last` slot given out. */
 export const SLOTS = "cursors slots";
@@ -19,24 +19,8 @@ export function requesting<Result>(build: (requests: SpaceRequests) => Result): 
   return catchably(() => build(new SpaceRequests(limits, packet.allow)));
 }
 
-/** Adds an intent to the step, unless the step has as many as it may. */
-export function intend(intent: SpaceIntent, bytes = 0): void {
-  const { intended, intents, limits } = step();
-  if (intended.count >= limits.intentsPerStep) {
-    refuse(
-      `one step may change the dataspace ${limits.intentsPerStep} times at most; call cursors.checkpoint() between`,
-    );
-  }
-  if (intended.bytes + bytes > limits.memoryBytes) {
-    refuse(`the tuples of one step may come to ${limits.memoryBytes} bytes at most; call cursors.checkpoint() between`);
-  }
-  intended.count++;
-  intended.bytes += bytes;
-  intents.push(intent);
-}
-
 export function intendToPublish(publication: Publication, options: { id?: LuaValue; ttl?: LuaValue } = {}): void {
-  const id = options.id === undefined ? undefined : nameOf(options.id, "id");
+  const id = options.id === undefined ? undefined : idOf(options.id);
   const expiresAt = momentAfter(options.ttl, "ttl") ?? publication.expiresAt;
   intend({ kind: "publish", publication: { ...publication, id, expiresAt } }, publication.content.length);
 }
@@ -47,6 +31,10 @@ export function dataOf(value: LuaValue, what: string): Value {
 
 export function nameOf(value: LuaValue, what: string): string {
   return catchably(() => readName(dataOf(value, what), what));
+}
+
+export function idOf(value: LuaValue): string {
+  return catchably(() => readId(dataOf(value, "id")));
 }
 
 export function durationOf(value: LuaValue, what: string): number | undefined {
@@ -74,6 +62,12 @@ export function newOwnHandle(fields: ValueMap): LuaTable {
 /** A child is given copies of its parent's handles, which are of no use to it. */
 export function isOwnHandle(handle: LuaTable): boolean {
   return handle.get("continuation") === textToByteString(step().packet.id);
+}
+
+/** A handle or an envelope settles the scope, so one that is given as well must agree. */
+export function requireOwnScope(holder: LuaTable, scope: LuaValue, what: string): void {
+  if (scope !== undefined && scope !== holder.get("scope"))
+    refuse(`the ${what} is in another scope than the one given`);
 }
 
 export function countIn(handle: LuaValue, field: string): number | undefined {

@@ -8,7 +8,7 @@ import {
   type LibraryModule,
   LuaTable,
   type LuaValue,
-  libraryTable,
+  libraryConstant,
   moduleFunction,
   native,
   packValues,
@@ -17,17 +17,19 @@ import {
 } from "../../lua/index.ts";
 import { checkFunction, checkInteger, checkString, checkTable } from "../../lua/library/arguments.ts";
 import { index, length } from "../../lua/runtime/access.ts";
-import { byteStringToText, byteStringToTextStrict } from "../../lua/syntax/byte-text.ts";
-import { parseDuration } from "../../values/duration.ts";
+import { byteStringToText } from "../../lua/syntax/byte-text.ts";
 import { overlaps, parseCapability } from "../capabilities.ts";
 import type { Fork } from "../child-packet.ts";
+import { requireSpaceGrant } from "../space-authority.ts";
 import { newHandle } from "./children.ts";
 import { DURING } from "./during.ts";
 import { adoptChild, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
+import { readInterest } from "./patterns.ts";
 import { catchably, exportValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
+import { durationOf, idOf } from "./space-arguments.ts";
 
-const MAX_ID_LENGTH = 1000;
+const GENERATED_ID = /\/\d+\.\d+\.\d+$/;
 
 function requireRoom(count: number): void {
   const { started, limits } = step();
@@ -100,13 +102,11 @@ function map(givenList: LuaValue, body: LuaValue, given: LuaValue): Results {
   return waiting;
 }
 
-function spawn(name: LuaValue, args: LuaValue, given: LuaValue): Results {
-  const { id } = readLuaOptions(given, ["id"], "cursors.spawn");
-  const text = typeof id === "string" ? byteStringToTextStrict(id) : undefined;
-  if (id !== undefined && (!text || text.length > MAX_ID_LENGTH || text.includes("\0"))) {
-    refuse(`id must be UTF-8 text of 1 to ${MAX_ID_LENGTH} characters, none of them zero`);
-  }
-  return waitFor({ kind: "spawn", ...namedProgram(name, args), id: text ?? nextId() });
+function spawn(name: LuaValue, args: LuaValue, options: LuaValue): Results {
+  const { id: given } = readLuaOptions(options, ["id"], "cursors.spawn");
+  const id = given === undefined ? nextId() : idOf(given);
+  if (given !== undefined && GENERATED_ID.test(id)) refuse("an id that ends like /1.2.3 is kept for children");
+  return waitFor({ kind: "spawn", ...namedProgram(name, args), id });
 }
 
 function exec(what: LuaValue, given: LuaValue): Results {
@@ -122,8 +122,10 @@ function exec(what: LuaValue, given: LuaValue): Results {
   return start(newFork(checkFunction(what, 1), [args === undefined ? [] : [args]], { needs: needs ?? [] }));
 }
 
-function namedProgram(name: LuaValue, args: LuaValue): { name: string; args: Uint8Array | null } {
-  return { name: byteStringToText(checkString(name, 1)), args: args === undefined ? null : exportValue(args, "args") };
+function namedProgram(given: LuaValue, args: LuaValue): { name: string; args: Uint8Array | null } {
+  const name = byteStringToText(checkString(given, 1));
+  catchably(() => requireSpaceGrant(step().packet.allow, "program", name));
+  return { name, args: args === undefined ? null : exportValue(args, "args") };
 }
 
 function readNeeds(given: LuaValue): string[] {
@@ -139,12 +141,12 @@ const supervise = native("cursors.during:supervise", (body) => start(newFork(bod
 
 function during(pattern: LuaValue, behaviour: LuaValue, given: LuaValue): Results {
   checkFunction(behaviour, 2);
-  const cursors = libraryTable("cursors");
-  const [observe, splitting, cancel, sleep] = ["observe", "split", "cancel", "sleep"].map((name) => cursors.get(name));
-  const { timeout } = readLuaOptions(given, ["scope", "timeout"], "cursors.during");
-  if (timeout !== undefined) catchably(() => parseDuration(fromLua(timeout, "timeout"), "timeout"));
-  const options = given ?? new LuaTable();
-  return call(moduleFunction(DURING), [observe, splitting, supervise, cancel, sleep, pattern, behaviour, options]);
+  const { scope, timeout } = readLuaOptions(given, ["scope", "timeout"], "cursors.during");
+  // Faults are found here, where the caller can catch them, and not in the child.
+  readInterest("observe", pattern, scope);
+  durationOf(timeout, "timeout");
+  const primitives = ["observe", "split", "cancel", "sleep"].map((name) => libraryConstant(`cursors.${name}`));
+  return call(moduleFunction(DURING), [...primitives, supervise, pattern, behaviour, given]);
 }
 
 const internals: LibraryModule = { name: "cursors internals", isHidden: true, fields: {}, internals: [supervise] };

@@ -5,13 +5,15 @@ import type { QuerySource } from "./query-source.ts";
 
 /** More than one, so that a slow query does not hold up the quick ones. */
 const MAX_PROCESSES = 4;
+/** Programs never take them all, so the application is answered however many of their queries wait. */
+const MAX_FOR_PROGRAMS = MAX_PROCESSES - 1;
 
 /** Runs queries in child processes, because only a process can be stopped in the middle of one. They start on demand. */
 export class QueryPool implements QueryRunner {
   readonly #source: QuerySource;
   readonly #processes = new Set<QueryProcess>();
-  /** Oldest first. */
-  readonly #waiting = new Set<QueryJob>();
+  /** The application's, then the programs'. Each is oldest first. */
+  readonly #queues = [new Set<QueryJob>(), new Set<QueryJob>()] as const;
   #closedWith: Error | undefined;
 
   constructor(source: QuerySource) {
@@ -27,7 +29,7 @@ export class QueryPool implements QueryRunner {
       return await new Promise((resolve, reject) => {
         job = { request, resolve, reject };
         signal?.addEventListener("abort", abort);
-        this.#waiting.add(job);
+        this.#queueOf(request).add(job);
         this.#dispatch();
       });
     } finally {
@@ -48,7 +50,7 @@ export class QueryPool implements QueryRunner {
   }
 
   #dispatch(): void {
-    for (const job of this.#waiting) {
+    for (let job = this.#next(); job !== undefined; job = this.#next()) {
       const children = [...this.#processes];
       const idle = children.find((child) => child.state === "idle");
       const mayGrow = children.length < MAX_PROCESSES && !children.some((child) => child.state === "starting");
@@ -61,8 +63,18 @@ export class QueryPool implements QueryRunner {
       } catch (thrown) {
         job.reject(thrown);
       }
-      this.#waiting.delete(job);
+      this.#queueOf(job.request).delete(job);
     }
+  }
+
+  #next(): QueryJob | undefined {
+    const [[ofApplication], [ofProgram]] = this.#queues;
+    const running = [...this.#processes].filter((child) => child.job?.request.isForProgram).length;
+    return ofApplication ?? (running < MAX_FOR_PROGRAMS ? ofProgram : undefined);
+  }
+
+  #queueOf({ isForProgram }: QueryRequest): Set<QueryJob> {
+    return this.#queues[isForProgram ? 1 : 0];
   }
 
   #grow(): void {
@@ -77,12 +89,14 @@ export class QueryPool implements QueryRunner {
   }
 
   #withdraw(job: QueryJob, reason: unknown): void {
-    if (this.#waiting.delete(job)) job.reject(reason);
+    if (this.#queueOf(job.request).delete(job)) job.reject(reason);
     for (const child of this.#processes) if (child.job === job) child.stop(reason);
   }
 
   #rejectWaiting(reason: Error): void {
-    for (const job of this.#waiting) job.reject(reason);
-    this.#waiting.clear();
+    for (const queue of this.#queues) {
+      for (const job of queue) job.reject(reason);
+      queue.clear();
+    }
   }
 }

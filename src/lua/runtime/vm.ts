@@ -3,7 +3,7 @@ import type { LuaCoroutine } from "./coroutine.ts";
 import type { LuaError } from "./errors.ts";
 import type { Frame } from "./frame.ts";
 import type { LuaTable } from "./table.ts";
-import type { HeapObject, LuaFunction, Results } from "./value.ts";
+import type { HeapObject, LuaFunction, LuaValue, Results } from "./value.ts";
 
 /** What the embedder gives a step. Natives of its own may ask for more. */
 export interface Host {
@@ -19,6 +19,7 @@ export interface World {
   random: number[];
   lastObjectId: number;
   libraryTable(name: string): LuaTable;
+  libraryConstant(name: string): LuaValue;
   /** A new closure of the named module's chunk, if the program has it. */
   moduleFunction(name: string): LuaFunction | undefined;
   /** Throws if more is reachable than the memory limit allows. `extra` holds frames that no coroutine does. */
@@ -87,6 +88,11 @@ export function host<Given extends Host = Host>(): Given {
 /** The running continuation's copy of a module's table. */
 export function libraryTable(name: string): LuaTable {
   return vm.world.libraryTable(name);
+}
+
+/** A native by its name, whatever the program has done to the library's tables. */
+export function libraryConstant(name: string): LuaValue {
+  return vm.world.libraryConstant(name);
 }
 
 export function moduleFunction(name: string): LuaFunction | undefined {

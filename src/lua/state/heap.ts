@@ -50,6 +50,10 @@ export class Heap implements World {
     return this.libraryTables[this.program.library.indices.get(name) as number];
   }
 
+  libraryConstant(name: string): LuaValue {
+    return this.program.library.constants.get(name);
+  }
+
   /** What a library table held before the program ran. The array may be shared with other continuations. */
   pristineSlots(table: LuaTable): LuaValue[] {
     const { slots, links } = this.program.library.templates[table.id - 1];
