@@ -114,18 +114,26 @@ const workloads = {
     }
     const bodies = await filled([FEW, MANY], fill, { mode: "manual" });
     for (const [offset, place] of places.entries()) {
-      await compare(bodies, {
-        [`a tuple is matched and reserved, ${place}`]: ({ machine, size }, turn) =>
+      const publishing =
+        (lanes) =>
+        ({ machine, size }, turn) =>
           inParallel(
             PER_ROUND,
             (index) => {
-              const number = places.length * scattered(turn, index, Math.floor(size / places.length)) + offset;
+              // Takers that have been served once stand together at the end of their table, so each pass picks others.
+              const round = lanes === 1 ? turn : ROUNDS + turn;
+              const number = places.length * scattered(round, index, Math.floor(size / places.length)) + offset;
               return machine.space.out(tupleOf(number, size));
             },
-            PER_ROUND,
-          ),
-        "  then its taker's step": async ({ machine }) => assert.equal((await machine.runFor("1m")).steps, PER_ROUND),
-      });
+            lanes,
+          );
+      const stepping = async ({ machine }) => assert.equal((await machine.runFor("1m")).steps, PER_ROUND);
+      for (const lanes of [1, PER_ROUND]) {
+        await compare(bodies, {
+          [`a tuple is matched and reserved, ${lanes} a commit, ${place}`]: publishing(lanes),
+          "  then its taker's step": stepping,
+        });
+      }
     }
     await compare(bodies, {
       "a tuple matches none": ({ machine, size }, turn) =>

@@ -14,7 +14,7 @@ const PROGRAM_CACHE_BYTES = 16 * 2 ** 20;
 const PROGRAM_OVERHEAD_BYTES = 32 * 2 ** 10;
 
 /** A state in memory is taken to need this much, and so many times its stored size. */
-const STATE_OVERHEAD_BYTES = 8 * 2 ** 10;
+const STATE_OVERHEAD_BYTES = 4 * 2 ** 10;
 const STATE_EXPANSION = 4;
 
 interface Warm {
