@@ -4,7 +4,8 @@
 import { type LuaProgram, LuaState } from "../lua/index.ts";
 import { loadProgram } from "./library.ts";
 import type { StepLimits } from "./limits.ts";
-import type { StepResult, TaskPacket } from "./packet.ts";
+import type { TaskPacket } from "./packet.ts";
+import { type StepProgress, whenDone } from "./progress.ts";
 import { RecentCache } from "./recent-cache.ts";
 import { runStep } from "./run-step.ts";
 import { StepHost } from "./step-host.ts";
@@ -49,22 +50,28 @@ export class Executor {
     this.#states.delete(key);
   }
 
-  /** Throws if the packet's program or state cannot be read. The state must then be forgotten. */
-  run(packet: TaskPacket): StepResult {
+  /**
+   * With `burstMs`, a step that computes for longer pauses. Throws if the packet's program or state cannot be read.
+   * The state must then be forgotten.
+   */
+  run(packet: TaskPacket, burstMs?: number): StepProgress {
     const { key, cursor } = packet;
     const held = this.#states.peek(key);
     const { state, storedBytes } = held?.cursor === cursor ? held : this.#load(packet);
-    const host = new StepHost(packet, this.#limits, this.#now);
-    const result = runStep(state, host);
-    const { outcome } = result;
-    if (outcome.kind === "waiting" && outcome.state !== undefined) {
-      const { bytes, isBase } = outcome.state;
-      const warm = { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) };
-      this.#states.set(key, warm, STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes);
-    } else {
-      this.forget(key);
-    }
-    return result;
+    const progress = runStep(state, new StepHost(packet, this.#limits, this.#now), burstMs);
+    // A state in the middle of a step is that of no cursor.
+    if ("proceed" in progress) this.forget(key);
+    return whenDone(progress, (result) => {
+      const { outcome } = result;
+      if (outcome.kind === "waiting" && outcome.state !== undefined) {
+        const { bytes, isBase } = outcome.state;
+        const warm = { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) };
+        this.#states.set(key, warm, STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes);
+      } else {
+        this.forget(key);
+      }
+      return result;
+    });
   }
 
   #load(packet: TaskPacket): Warm {

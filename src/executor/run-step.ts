@@ -15,26 +15,47 @@ import type { Ending, Failure, Outcome, StepResult, Wait, WaitKind } from "./pac
 import { errorOfChild } from "./primitives/children.ts";
 import { isFacetOpen, isFrameOfFacet } from "./primitives/facets.ts";
 import { exportValue, type Resumer } from "./primitives/primitive.ts";
+import type { StepProgress } from "./progress.ts";
 import type { StepHost } from "./step-host.ts";
 
 const SHOWING_FUEL_PER_BYTE = 10_000;
 
 /** Advances a state to its next wait, or to its end. */
-export function runStep(state: LuaState, host: StepHost): StepResult {
-  const { delivery, isCancelling, isForked, failedChild } = host.packet;
-  const { intents } = host;
+export function runStep(state: LuaState, host: StepHost, burstMs: number | undefined): StepProgress {
+  const { delivery, isCancelling, failedChild } = host.packet;
   const resumer = RESUMERS[delivery.kind as keyof typeof RESUMERS] as Resumer<WaitKind>;
   const { fuel, memoryBytes } = host.limits;
-  const options: RunOptions = { fuel, memoryBytes, host, input: () => resumer.resume(delivery.answer) };
+  const options: RunOptions = { fuel, memoryBytes, burstMs, host, input: () => resumer.resume(delivery.answer) };
 
   const hasFailedFacet = (): boolean =>
     failedChild !== undefined && state.within(options, () => isFacetOpen(failedChild.facet));
   // A cancel or a child's failure unwinds the program at a wait, but never at one that is part of a cleanup.
   const mustUnwind = (): boolean => (isCancelling || hasFailedFacet()) && !isInCleanup(state);
   const wasDelivered = !mustUnwind() || resumer.survivesCancel?.(delivery.answer) === true;
-  const first = wasDelivered ? state.run(options) : undefined;
-  const last = first === undefined || (first.kind === "waiting" && mustUnwind()) ? unwind(state, host, options) : first;
 
+  function whenStopped(outcome: LuaOutcome, next: (stopped: LuaOutcome) => StepProgress): StepProgress {
+    if (outcome.kind !== "paused") return next(outcome);
+    return { proceed: () => whenStopped(state.proceed(options, outcome.balance), next) };
+  }
+  const finish = (last: LuaOutcome): StepResult => resultOfStep(last, state, host, options, wasDelivered);
+  const interrupt = (): StepProgress => whenStopped(unwind(state, host, options), finish);
+  if (!wasDelivered) return interrupt();
+  return whenStopped(state.run(options), (first) =>
+    first.kind === "waiting" && mustUnwind() ? interrupt() : finish(first),
+  );
+}
+
+function resultOfStep(
+  last: LuaOutcome,
+  state: LuaState,
+  host: StepHost,
+  options: RunOptions,
+  wasDelivered: boolean,
+): StepResult {
+  const {
+    intents,
+    packet: { isCancelling, isForked },
+  } = host;
   let outcome: Outcome;
   if (last.kind === "waiting") {
     outcome = { kind: "waiting", wait: last.request as Wait, state: state.save(), isCleanup: isInCleanup(state) };

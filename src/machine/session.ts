@@ -52,6 +52,8 @@ export class Session {
     this.scheduler = new Scheduler(this.body, {
       work: mode === "inspect" ? undefined : { handlers: allHandlers, capabilities, onlyId },
       batchSize,
+      // A tick promises a whole step.
+      mayPause: mode === "run",
       onSettled: () => {
         this.#pump.request();
         if (this.#isDrained) this.#onDrained?.();

@@ -1,6 +1,7 @@
 import type { Executor } from "../executor/executor.ts";
 import { faultEnding } from "../executor/failure.ts";
-import type { Delivery, StepResult, TaskPacket } from "../executor/packet.ts";
+import type { Delivery, TaskPacket } from "../executor/packet.ts";
+import type { StepProgress } from "../executor/progress.ts";
 import { readStateChunks } from "../store/checkpoints.ts";
 import { readChild } from "../store/children.ts";
 import { isStorageFault } from "../store/storage-error.ts";
@@ -10,15 +11,21 @@ import { findFailedChild } from "./family.ts";
 import { CHILD_WAITS } from "./waits/children.ts";
 import { waitHandler } from "./waits/index.ts";
 
-/** Throws only if the database as a whole is at fault. A continuation that is damaged fails alone. */
-export function runTask(body: Body, executor: Executor, task: Task): StepResult {
-  try {
-    if (task.claim.kind !== "ending") return executor.run(packetOf(body, executor, task));
+export function runTask(body: Body, executor: Executor, task: Task, burstMs?: number): StepProgress {
+  return failingAlone(executor, task.claim.key, () => {
+    if (task.claim.kind !== "ending") return executor.run(packetOf(body, executor, task), burstMs);
     executor.forget(task.claim.key);
     return { intents: [], outcome: CHILD_WAITS.ending.answer(body.store, task.claim), wasDelivered: true };
+  });
+}
+
+/** Throws only if the database as a whole is at fault. A continuation that is damaged fails alone. */
+export function failingAlone(executor: Executor, key: number, work: () => StepProgress): StepProgress {
+  try {
+    return work();
   } catch (thrown) {
     if (isStorageFault(thrown)) throw thrown;
-    executor.forget(task.claim.key);
+    executor.forget(key);
     return { intents: [], outcome: faultEnding(thrown), wasDelivered: false };
   }
 }

@@ -11,26 +11,21 @@ import { expire } from "../dataspace/expiry.ts";
 import { isAllowed } from "../executor/capabilities.ts";
 import { Executor } from "../executor/executor.ts";
 import { faultEnding } from "../executor/failure.ts";
-import type { StepResult } from "../executor/packet.ts";
 import { type Attempt, Attempts, type Settlement } from "../outbox/attempts.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
 import type { Taker } from "../outbox/outbox.ts";
 import { selectCancelledOfWorker } from "../outbox/statements.ts";
-import type { Position } from "../store/continuations.ts";
 import type { Durability } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
-import { Claims, type Task } from "./claims.ts";
+import { Claims } from "./claims.ts";
 import { Commands } from "./commands.ts";
 import { commitStep } from "./commit.ts";
-import { runTask } from "./run-task.ts";
+import { Runner, type Step } from "./runner.ts";
 import { settle } from "./settle.ts";
 import { fireTimers } from "./timers.ts";
 import { noticeDeaths } from "./upkeep.ts";
 import { Worker } from "./worker.ts";
-
-/** Once a batch has run this long it commits what it has, and lets the host's other work in. */
-const SLICE_MS = 20;
 
 export interface SchedulerOptions {
   /** Left out by a machine that only inspects. */
@@ -38,6 +33,8 @@ export interface SchedulerOptions {
     | { handlers: ReadonlyMap<string, EffectHandler>; capabilities: string[]; onlyId: string | undefined }
     | undefined;
   batchSize: number;
+  /** Whether a long step may be spread over several turns. */
+  mayPause: boolean;
   /** A handler has settled, so there is work for a turn. */
   onSettled(): void;
   /** Called in the transaction in which a worker that was taken for dead registers again. */
@@ -55,9 +52,9 @@ export class Scheduler {
   readonly #body: Body;
   readonly #options: SchedulerOptions;
   readonly #executor: Executor;
+  readonly #runner: Runner;
   #settlements: Settlement[] = [];
-  #tasks: Task[] = [];
-  #steps: { claim: Position; result: StepResult }[] = [];
+  #steps: Step[] = [];
   #leased: Attempt[] = [];
   #cancelled: number[] = [];
   #unsynced: Transaction[] = [];
@@ -69,6 +66,7 @@ export class Scheduler {
     this.#body = body;
     this.#options = options;
     this.#executor = new Executor(limits, clock.now);
+    this.#runner = new Runner(body, this.#executor, options.mayPause);
     this.worker = work && new Worker(body, work.capabilities, work.onlyId, () => this.#dropLostWork());
     this.attempts = new Attempts({
       handlers: work?.handlers ?? new Map(),
@@ -94,7 +92,7 @@ export class Scheduler {
   /** When a working turn will next find something to do. */
   get dueAt(): number {
     const { agenda } = this.#body.store;
-    if (this.hasWrites || this.#tasks.length > 0 || agenda.hasRunnable || this.#shouldReconcile)
+    if (this.hasWrites || this.#runner.hasWork || agenda.hasRunnable || this.#shouldReconcile)
       return Number.NEGATIVE_INFINITY;
     const effectAt = this.#effectRoom > 0 ? agenda.effectAt : Number.POSITIVE_INFINITY;
     return Math.min(agenda.timerAt, agenda.expiryAt, effectAt, this.attempts.timeoutAt);
@@ -136,8 +134,8 @@ export class Scheduler {
     const hadWrites = this.hasWrites;
     const intake = this.#write("unsynced", (transaction, worker) => this.#takeIn(transaction, worker as number));
     // Each query outside a transaction takes and drops a file lock, which costs more than the query.
-    if (this.#tasks.length > 1) store.read(() => this.#runTasks());
-    else this.#runTasks();
+    if (this.#runner.load > 1) store.read(() => this.#runner.run(this.#steps));
+    else this.#runner.run(this.#steps);
     const owesSync = hadWrites || intake.touched.length > 0 || intake.hasNewsForHosts;
     if (owesSync || this.#steps.length > 0 || (this.#effectRoom > 0 && clock.now() >= store.agenda.effectAt)) {
       this.#write("synced", (transaction, worker) => {
@@ -209,8 +207,8 @@ export class Scheduler {
     this.commands.apply(transaction);
     fireTimers(transaction, this.#body);
     const startedAt = performance.now();
-    const room = this.#options.batchSize - this.#tasks.length - this.#steps.length;
-    const claims = new Claims(transaction, this.#body, worker, room, (task) => this.#tasks.push(task));
+    const room = this.#options.batchSize - this.#runner.load - this.#steps.length;
+    const claims = new Claims(transaction, this.#body, worker, room, (task) => this.#runner.add(task));
     // The queue is served first: any room that it leaves means that nobody is overtaken by a direct claim.
     claims.claimRunnable(onlyId);
     this.#settle(transaction, claims);
@@ -224,22 +222,6 @@ export class Scheduler {
     transaction.afterCommit(() => {
       this.#settlements = [];
     });
-  }
-
-  #runTasks(): void {
-    const startedAt = performance.now();
-    let ran = 0;
-    let elapsedMs = 0;
-    try {
-      for (; ran < this.#tasks.length && elapsedMs < SLICE_MS; ran++) {
-        const task = this.#tasks[ran];
-        this.#steps.push({ claim: task.claim, result: runTask(this.#body, this.#executor, task) });
-        elapsedMs = performance.now() - startedAt;
-      }
-    } finally {
-      this.#tasks.splice(0, ran);
-      this.#body.store.counters.add("lua_ms", elapsedMs);
-    }
   }
 
   /** Returns how many committed. The executor forgets every state that did not. */
@@ -301,7 +283,7 @@ export class Scheduler {
   }
 
   #dropLostWork(): void {
-    this.#tasks = [];
+    this.#runner.dropAll();
     this.attempts.signal("LEASE_LOST", "another worker has taken the effect over");
   }
 }

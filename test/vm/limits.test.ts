@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { DEFAULT_FUEL } from "../../src/lua/index.ts";
-import { runLua } from "../lua/harness.ts";
+import { DEFAULT_FUEL, LuaState } from "../../src/lua/index.ts";
+import { load, runLua } from "../lua/harness.ts";
 
 const MEBIBYTE = 2 ** 20;
 
@@ -42,6 +42,19 @@ describe("fuel", () => {
     withClockStepping(500);
     expect(runLua(someSlices).outcome.message).toMatch(/out of fuel: one step ran for the 4 s/);
     expect(runLua(someSlices, { fuel: 100 * DEFAULT_FUEL }).outcome.kind).toBe("returned");
+  });
+
+  test("by the clock adds up over a step's bursts, and leaves out the time between them", () => {
+    withClockStepping(100);
+    const options = { fuel: DEFAULT_FUEL, memoryBytes: MEBIBYTE * 256, burstMs: 1000, host: { log() {} } };
+    const state = LuaState.start(load("while true do end"), "seed");
+    let outcome = state.run({ ...options, input: () => [] });
+    let pauses = 0;
+    for (; outcome.kind === "paused"; pauses++) {
+      for (let reading = 0; reading < 9; reading++) performance.now();
+      outcome = state.proceed(options, outcome.balance);
+    }
+    expect([pauses, outcome.limit]).toEqual([4, "fuel"]);
   });
 
   test("is not used up while the process is stopped", () => {

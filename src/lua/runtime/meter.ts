@@ -38,13 +38,38 @@ const budget = {
   reserveAtNextReading: 0,
   lastReadingMs: 0,
   elapsedMs: 0,
+  /** The `elapsedMs` at which the step should let others run. */
+  pauseAtMs: 0,
 };
 
-export function startMeter(fuel: number, memoryBytes: number, allocatedBytes: number, isSingleStep: boolean): void {
+export interface Allowance {
+  readonly fuel: number;
+  readonly memoryBytes: number;
+  /** How long a step may compute before it pauses. It never does unless this is given. */
+  readonly burstMs?: number;
+}
+
+/** What a step that has paused has left, and has used. */
+export interface Balance {
+  readonly reserve: number;
+  readonly elapsedMs: number;
+}
+
+const UNLIMITED: Allowance = { fuel: Number.POSITIVE_INFINITY, memoryBytes: Number.POSITIVE_INFINITY };
+
+export function startMeter(
+  allowance: Allowance,
+  allocatedBytes: number,
+  isSingleStep: boolean,
+  balance?: Balance,
+): void {
+  const { fuel, memoryBytes, burstMs = Number.POSITIVE_INFINITY } = allowance;
   budget.fuel = fuel;
-  budget.reserve = fuel;
-  budget.reserveAtNextReading = fuel - SLICE_FUEL;
-  budget.lastReadingMs = budget.elapsedMs = 0;
+  budget.reserve = balance?.reserve ?? fuel;
+  budget.reserveAtNextReading = budget.reserve - SLICE_FUEL;
+  budget.lastReadingMs = balance === undefined ? 0 : performance.now();
+  budget.elapsedMs = balance?.elapsedMs ?? 0;
+  budget.pauseAtMs = budget.elapsedMs + burstMs;
   budget.memoryBytes = memoryBytes;
   // A unit of fuel buys up to 16 bytes, and one slice must not be able to fill the memory with garbage.
   budget.sliceFuel = isSingleStep ? 0 : Math.min(SLICE_FUEL, memoryBytes / 64);
@@ -56,7 +81,15 @@ export function startMeter(fuel: number, memoryBytes: number, allocatedBytes: nu
 
 /** Lifts the limits, so that the host may convert and inspect values between steps. */
 export function stopMeter(): void {
-  startMeter(Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY, 0, false);
+  startMeter(UNLIMITED, 0, false);
+}
+
+export function isBurstOver(): boolean {
+  return budget.elapsedMs >= budget.pauseAtMs;
+}
+
+export function readBalance(): Balance {
+  return { reserve: budget.reserve + meter.fuel, elapsedMs: budget.elapsedMs };
 }
 
 export function takeSlice(): void {

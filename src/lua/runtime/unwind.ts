@@ -4,7 +4,7 @@
  */
 import { LuaError, libraryError } from "./errors.ts";
 import { Frame } from "./frame.ts";
-import { meter, outOfMemory, takeSlice } from "./meter.ts";
+import { isBurstOver, meter, outOfMemory, takeSlice } from "./meter.ts";
 import type { LuaFunction, LuaValue, Results, Slot } from "./value.ts";
 import { vm } from "./vm.ts";
 
@@ -48,7 +48,11 @@ export function wait(request: unknown): Results {
 export function mustPause(depthWords: number): boolean {
   takeSlice();
   vm.signal = "pause";
-  return depthWords > MAX_DEPTH_WORDS || vm.world.isCensusDue() || (vm.isSingleStep && vm.barrierCount === 0);
+  return (
+    depthWords > MAX_DEPTH_WORDS ||
+    vm.world.isCensusDue() ||
+    ((vm.isSingleStep || isBurstOver()) && vm.barrierCount === 0)
+  );
 }
 
 /** The engine's own limits become Lua's. Anything else is a fault of ours, and goes to the host as it is. */

@@ -2,7 +2,15 @@ import { closeAbove } from "../runtime/closing.ts";
 import { drive } from "../runtime/driver.ts";
 import { LimitError, type LuaError } from "../runtime/errors.ts";
 import { Frame } from "../runtime/frame.ts";
-import { meter, startMeter, stopMeter } from "../runtime/meter.ts";
+import {
+  type Allowance,
+  type Balance,
+  isBurstOver,
+  meter,
+  readBalance,
+  startMeter,
+  stopMeter,
+} from "../runtime/meter.ts";
 import { START } from "../runtime/resume.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { raise, toLuaError, UNWIND } from "../runtime/unwind.ts";
@@ -19,9 +27,7 @@ import { StateReader } from "./state-reader.ts";
 
 export const DEFAULT_MEMORY_BYTES = 256 * 2 ** 20;
 
-export interface StepOptions {
-  readonly fuel: number;
-  readonly memoryBytes: number;
+export interface StepOptions extends Allowance {
   readonly host: Host;
 }
 
@@ -33,8 +39,8 @@ export interface RunOptions extends StepOptions {
 export type Outcome =
   | { readonly kind: "returned"; readonly values: LuaValue[] }
   | { readonly kind: "waiting"; readonly request: unknown }
-  /** Only a program loaded with `isSingleStep` pauses. It goes on with any input. */
-  | { readonly kind: "paused" }
+  /** Its burst is over, or it was loaded with `isSingleStep`. Nothing is to be committed; `proceed` goes on. */
+  | { readonly kind: "paused"; readonly balance: Balance }
   | { readonly kind: "closed" }
   | Failure;
 
@@ -82,6 +88,10 @@ export class LuaState {
     return this.within(options, () => this.#drive(() => this.#deliver(options.input)));
   }
 
+  proceed(options: StepOptions, balance: Balance): Outcome {
+    return this.within(options, () => this.#drive(() => NO_VALUES), balance);
+  }
+
   /** Abandons the wait and unwinds as `coroutine.close` does: no `pcall` catches it, and `<close>` handlers run. */
   close(options: StepOptions): Outcome {
     dropFramesAbove(this.#heap.root, () => false);
@@ -107,14 +117,14 @@ export class LuaState {
   }
 
   /** Runs host code, such as the conversion of a result, under a step's limits and with this state's library. */
-  within<Result>({ fuel, memoryBytes, host }: StepOptions, work: () => Result): Result {
+  within<Result>(options: StepOptions, work: () => Result, balance?: Balance): Result {
     const heap = this.#heap;
-    heap.memoryLimitBytes = memoryBytes;
+    heap.memoryLimitBytes = options.memoryBytes;
     vm.world = heap;
-    vm.host = host;
+    vm.host = options.host;
     vm.current = heap.root;
     vm.isSingleStep = heap.program.prototypes.isSingleStep;
-    startMeter(fuel, memoryBytes, heap.allocatedBytes, vm.isSingleStep);
+    startMeter(options, heap.allocatedBytes, vm.isSingleStep, balance);
     try {
       return work();
     } finally {
@@ -158,8 +168,8 @@ export class LuaState {
         next = () => UNWIND;
       } else if (vm.signal === "wait") {
         return { kind: "waiting", request: vm.request };
-      } else if (vm.isSingleStep) {
-        return { kind: "paused" };
+      } else if (vm.isSingleStep || isBurstOver()) {
+        return { kind: "paused", balance: readBalance() };
       } else {
         next = () => NO_VALUES;
       }
