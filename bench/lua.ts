@@ -2,14 +2,14 @@
 // Times the programs in lua/ here and on native Lua. Every run is a fresh process, and the best of a few counts.
 
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
+import { cpus } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { buildSync } from "esbuild";
 
 const NATIVE = "lua5.4";
 const RUNS = 3;
+const RUNNER = fileURLToPath(new URL("lua-runner.js", import.meta.url));
 const PROGRAMS = fileURLToPath(new URL("lua", import.meta.url));
 
 export interface Timing {
@@ -17,7 +17,7 @@ export interface Timing {
   nativeMs: number;
   /** The whole process, as for native Lua. */
   processMs: number;
-  /** Compiling and running, without starting Node. */
+  /** From install to result, without starting Node or opening the machine. */
   insideMs: number;
 }
 
@@ -30,28 +30,20 @@ export function benchmarkLua(chosen: string[] = []): Timing[] {
   }
   console.log(`Lua against native ${NATIVE}: Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
   printRow("program", "native ms", "process ms", "speed", "inside ms", "speed");
-  const folder = mkdtempSync(join(tmpdir(), "cursors-bench-"));
-  try {
-    const runner = join(folder, "runner.mjs");
-    const entry = fileURLToPath(new URL("lua-runner.ts", import.meta.url));
-    buildSync({ entryPoints: [entry], outfile: runner, bundle: true, platform: "node", format: "esm" });
-    const timings = (chosen.length > 0 ? chosen : known).map((program) => measure(program, runner));
-    const meanSpeed = (time: "processMs" | "insideMs"): string =>
-      speed(
-        Math.exp(timings.reduce((sum, timing) => sum + Math.log(timing.nativeMs / timing[time]), 0) / timings.length),
-      );
-    printRow("geometric mean", "", "", meanSpeed("processMs"), "", meanSpeed("insideMs"));
-    return timings;
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  const timings = (chosen.length > 0 ? chosen : known).map(measure);
+  const meanSpeed = (time: "processMs" | "insideMs"): string =>
+    speed(
+      Math.exp(timings.reduce((sum, timing) => sum + Math.log(timing.nativeMs / timing[time]), 0) / timings.length),
+    );
+  printRow("geometric mean", "", "", meanSpeed("processMs"), "", meanSpeed("insideMs"));
+  return timings;
 }
 
-function measure(program: string, runner: string): Timing {
+function measure(program: string): Timing {
   const path = join(PROGRAMS, `${program}.lua`);
   const runs = Array.from({ length: RUNS }, () => {
     const native = run(NATIVE, [path]);
-    const ours = run(process.execPath, [runner, path]);
+    const ours = run(process.execPath, [RUNNER, path]);
     if (ours.stdout !== native.stdout)
       throw new Error(`${program} printed\n${ours.stdout}instead of\n${native.stdout}`);
     return [native.ms, ours.ms, Number(ours.stderr)];
