@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { parseDuration } from "../values/duration.ts";
 
-export const DEFAULT_DATABASE = ".cursors/body.db";
+const DEFAULT_DATABASE = ".cursors/body.db";
 
 export interface CommonOptions {
   db: string;

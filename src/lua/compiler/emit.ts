@@ -50,12 +50,13 @@ function emitFunction(context: EmitContext, functions: readonly FunctionIr[]): s
     ? ["point", "slots", "input"]
     : inputs.map((name, index) => (index === ir.parameterCount ? `...${name}` : name));
   const declared = [...context.locals].filter((name) => options.isResumed || !inputs.includes(name));
+  const slotCount = mostSlots(ir);
   const declarations = [
     "at=0",
     // A function that makes no calls cannot deepen the stack.
     `depth=${context.hasCalls ? `meter.depth+${context.locals.size + FRAME_OVERHEAD_WORDS}` : "0"}`,
     ...[...context.hoistedUpvalues].map((index) => `u${index}=this.upvalues[${index}]`),
-    ...declared.map((name) => (options.isResumed ? restoredDeclaration(name) : name)),
+    ...declared.map((name) => (options.isResumed ? restoredDeclaration(name, slotCount) : name)),
   ];
   const bound = [...context.boundConstants].map((index) => `const k${index}=constants[${index}];`).join("");
   const run = `${body}\nreturn NO_VALUES;`;
@@ -66,8 +67,12 @@ function emitFunction(context: EmitContext, functions: readonly FunctionIr[]): s
   );
 }
 
-function restoredDeclaration(name: string): string {
-  if (/^v\d/.test(name)) return `${name}=slots[${name.slice(1)}]`;
+function mostSlots({ points }: FunctionIr): number {
+  return points.reduce((most, point) => Math.max(most, point.slotCount), 0);
+}
+
+function restoredDeclaration(name: string, slotCount: number): string {
+  if (/^v\d/.test(name) && Number(name.slice(1)) < slotCount) return `${name}=slots[${name.slice(1)}]`;
   return /^(f\d+|s\d+[kd])$/.test(name) ? `${name}=0` : name;
 }
 
@@ -84,7 +89,6 @@ function restoreUnboxed(context: EmitContext): string {
 }
 
 function emitEpilogue(context: EmitContext): string {
-  const slotCount = context.ir.points.reduce((most, point) => Math.max(most, point.slotCount), 0);
-  const slots = Array.from({ length: slotCount }, (_, slot) => context.local(`v${slot}`));
+  const slots = Array.from({ length: mostSlots(context.ir) }, (_, slot) => context.local(`v${slot}`));
   return `return saveFrame(this,saved,[${slots.join(",")}].slice(0,live));`;
 }

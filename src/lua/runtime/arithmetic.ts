@@ -8,7 +8,7 @@ import type { LuaInteger, LuaValue } from "./value.ts";
 import { wholePower } from "./whole-power.ts";
 
 /** A `bigint` costs about this much to compute with. */
-export const WIDE_FUEL = 70;
+const WIDE_FUEL = 70;
 const FLOAT_FUEL = 8;
 
 const { isSafeInteger } = Number;

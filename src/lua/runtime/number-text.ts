@@ -43,7 +43,7 @@ export function textToNumber(text: string): LuaNumber | undefined {
 }
 
 /** Unlike `trim`, leaves the byte 0xA0 alone. */
-export function trimSpace(text: string): string {
+function trimSpace(text: string): string {
   let start = 0;
   let end = text.length;
   while (start < end && isSpace(byteAt(text, start))) start++;

@@ -63,11 +63,11 @@ export function sourceLineAt(source: string, line: number): string {
 }
 
 /** Text that cannot steer a terminal, on one line. */
-export function printable(text: string): string {
+function printable(text: string): string {
   return text.replaceAll("\t", "    ").replace(UNPRINTABLE, "\ufffd");
 }
 
-export function renderDiagnostic({ chunkName, line, column, length, message, hint, sourceLine }: Diagnostic): string {
+function renderDiagnostic({ chunkName, line, column, length, message, hint, sourceLine }: Diagnostic): string {
   const characters = [...sourceLine];
   const first = characters.length > SHOWN_IN_ALL ? Math.max(0, column - 1 - SHOWN_BEFORE) : 0;
   const last = first + SHOWN_IN_ALL;
