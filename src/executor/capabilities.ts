@@ -69,6 +69,11 @@ export function isAllowed(allow: readonly string[] | undefined, capability: stri
   return allow === undefined || allow.some((entry) => covers(entry, capability));
 }
 
+/** A need such as `payments.*` may be wider than the entry that allows some of it. */
+export function isPartlyAllowed(allow: readonly string[] | undefined, need: string): boolean {
+  return allow === undefined || allow.some((entry) => overlaps(entry, need));
+}
+
 /** The list that permits only what both do. No list permits everything. */
 export function narrowAllow(
   outer: readonly string[] | undefined,

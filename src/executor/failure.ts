@@ -2,7 +2,7 @@ import { DamagedStateError, fromLua, LuaError, type Failure as LuaFailure, type 
 import { decodeValue, encodeValue } from "../values/encoding.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
 import { canonical, isValueMap, type Value } from "../values/value.ts";
-import type { Ending, Failure } from "./packet.ts";
+import type { Ending, Failure, StepResult } from "./packet.ts";
 
 const LIMIT_CODES = { fuel: "OUT_OF_FUEL", memory: "OUT_OF_MEMORY" } as const;
 
@@ -25,12 +25,12 @@ export function asCancelled({ kind, value }: Ending): Ending {
   return endingOf("cancelled", { [kind === "done" ? "result" : "error"]: value === null ? null : decodeValue(value) });
 }
 
-/** The end of a continuation that could not be run or stored, through no error of its program. */
-export function faultEnding(thrown: unknown): Ending {
+/** The last step of a continuation that could not be run or stored, through no error of its program. */
+export function faultStep(thrown: unknown): StepResult {
   let code = "INTERNAL_ERROR";
   if (thrown instanceof CursorsError) code = thrown.code;
   else if (thrown instanceof DamagedStateError) code = "DAMAGED_STATE";
-  return endingOf("failed", { code, message: messageOf(thrown) });
+  return { intents: [], outcome: endingOf("failed", { code, message: messageOf(thrown) }), wasDelivered: false };
 }
 
 function dataOrNothing(error: LuaValue): Value | undefined {

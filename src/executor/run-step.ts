@@ -101,19 +101,12 @@ function endOf(outcome: LuaOutcome, state: LuaState, options: RunOptions, isFork
     }
     // Shared tables are packed once but shown as often as they occur, which must not hold up the parent.
     const showing = parcel === undefined ? options : { ...options, fuel: SHOWING_FUEL_PER_BYTE * parcel.length };
-    if (!isDone)
-      return {
-        ...endingOf(
-          "failed",
-          state.within(showing, () => describeLuaFailure(outcome)),
-        ),
-        parcel,
-      };
-    return {
-      kind: "done",
-      value: state.within(showing, () => exportValue(resultOf(outcome.values), "result")),
-      parcel,
-    };
+    if (!isDone) {
+      const failure = state.within(showing, () => describeLuaFailure(outcome));
+      return { ...endingOf("failed", failure), parcel };
+    }
+    const value = state.within(showing, () => exportValue(resultOf(outcome.values), "result"));
+    return { kind: "done", value, parcel };
   } catch (thrown) {
     if (!(thrown instanceof LuaError)) throw thrown;
     if (parcel !== undefined) return { kind: "done", value: null, parcel };

@@ -2,6 +2,7 @@ import { parseCapability } from "../executor/capabilities.ts";
 import { MAX_DURATION_MS } from "../values/duration.ts";
 import { CursorsError } from "../values/errors.ts";
 
+export { readCount } from "../values/count.ts";
 export { readName } from "../values/name.ts";
 
 export function invalid(message: string): CursorsError {
@@ -23,11 +24,6 @@ export function requireKnown<Options extends object>(
     if (options[key] === undefined || known.includes(key)) continue;
     throw invalid(`${what} has no option ${JSON.stringify(key)}; its options are ${known.join(", ")}`);
   }
-}
-
-export function readCount(input: unknown, what: string, least: number): number {
-  if (Number.isSafeInteger(input) && (input as number) >= least) return input as number;
-  throw invalid(`${what} must be a whole number, ${least} or more`);
 }
 
 export function readChoice<Choice>(input: unknown, choices: readonly Choice[], what: string): Choice {

@@ -1,9 +1,10 @@
 import type { Executor } from "../executor/executor.ts";
-import { faultEnding } from "../executor/failure.ts";
+import { faultStep } from "../executor/failure.ts";
 import type { Delivery, TaskPacket } from "../executor/packet.ts";
 import type { StepProgress } from "../executor/progress.ts";
 import { readStateChunks } from "../store/checkpoints.ts";
 import { readChild } from "../store/children.ts";
+import { isCancelling } from "../store/continuations.ts";
 import { isStorageFault } from "../store/storage-error.ts";
 import type { Body } from "./body.ts";
 import type { Task } from "./claims.ts";
@@ -26,7 +27,7 @@ export function failingAlone(executor: Executor, key: number, work: () => StepPr
   } catch (thrown) {
     if (isStorageFault(thrown)) throw thrown;
     executor.forget(key);
-    return { intents: [], outcome: faultEnding(thrown), wasDelivered: false };
+    return faultStep(thrown);
   }
 }
 
@@ -49,7 +50,7 @@ function packetOf({ store, programs }: Body, executor: Executor, { claim, delive
     ir: isWarm || executor.holdsProgram(program) ? undefined : programs.readIr(program),
     chunks: needsRestore ? readStateChunks(store, claim.head) : undefined,
     delivery: delivery ?? ({ kind, answer: waitHandler(kind).answer(store, claim) } as Delivery),
-    isCancelling: cancelReason !== null && cancelReason !== "child",
+    isCancelling: isCancelling(cancelReason),
     failedChild: cancelReason === "child" ? findFailedChild(store, key, ["fatal"]) : undefined,
   };
 }

@@ -10,7 +10,7 @@ import { renewLeases } from "../dataspace/body-lease.ts";
 import { expire } from "../dataspace/expiry.ts";
 import { isAllowed } from "../executor/capabilities.ts";
 import { Executor } from "../executor/executor.ts";
-import { faultEnding } from "../executor/failure.ts";
+import { faultStep } from "../executor/failure.ts";
 import { type Attempt, Attempts, type Settlement } from "../outbox/attempts.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
 import type { Taker } from "../outbox/outbox.ts";
@@ -235,8 +235,7 @@ export class Scheduler {
       },
       ({ claim }, thrown) => {
         this.#executor.forget(claim.key);
-        const step = { intents: [], outcome: faultEnding(thrown), wasDelivered: false };
-        if (commitStep(transaction, this.#body, taker, claim, step)) committed++;
+        if (commitStep(transaction, this.#body, taker, claim, faultStep(thrown))) committed++;
       },
     );
     transaction.afterCommit(() => {

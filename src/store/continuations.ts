@@ -59,6 +59,11 @@ const markBlocked = sql<[capability: string, key: number]>(`
   UPDATE continuations SET status = 'blocked', blocked_on = ?, ready_order = NULL
   WHERE key = ? AND (status = 'runnable' OR status = 'awaiting')`);
 
+/** A child's failure only interrupts its parent, which may catch it and go on. */
+export function isCancelling(reason: CancelReason | null): boolean {
+  return reason !== null && reason !== "child";
+}
+
 export function isFinal(status: string): status is FinalStatus {
   return status === "done" || status === "failed" || status === "cancelled";
 }

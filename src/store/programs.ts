@@ -1,4 +1,4 @@
-import { overlaps } from "../executor/capabilities.ts";
+import { isPartlyAllowed } from "../executor/capabilities.ts";
 import { RecentCache } from "../executor/recent-cache.ts";
 import { isSpaceEntry } from "../executor/space-authority.ts";
 import { CursorsError } from "../values/errors.ts";
@@ -129,7 +129,7 @@ export class Programs {
 
 /** A program waits neither for what it may never use, which is an error that it can catch, nor for what takes no grant. */
 export function needsWithin(needs: readonly string[], allow: readonly string[] | undefined): string[] {
-  return needs.filter((need) => !isSpaceEntry(need) && (allow?.some((entry) => overlaps(entry, need)) ?? true));
+  return needs.filter((need) => !isSpaceEntry(need) && isPartlyAllowed(allow, need));
 }
 
 function missing(key: number): never {

@@ -1,5 +1,6 @@
 import { fromLua, type LuaValue } from "../../lua/index.ts";
 import { byteStringToText } from "../../lua/syntax/byte-text.ts";
+import { readCount } from "../../values/count.ts";
 import { parseDuration } from "../../values/duration.ts";
 import { isValueMap } from "../../values/value.ts";
 import { capabilityOf, EFFECT_NAME_RULE, isAllowed, isEffectName } from "../capabilities.ts";
@@ -36,8 +37,7 @@ function readPolicy(given: LuaValue): Policy {
   for (const [key, value] of Object.entries(options)) {
     if (value === null) continue;
     if (key === "attempts") {
-      if (!Number.isSafeInteger(value) || (value as number) < 1) refuse("attempts must be a whole number, 1 or more");
-      policy.maxAttempts = value as number;
+      policy.maxAttempts = catchably(() => readCount(value, key, 1));
     } else if (key === "backoff") {
       policy.backoffMs = catchably(() => parseDuration(value, key));
     } else if (key === "timeout") {

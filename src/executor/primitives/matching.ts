@@ -1,5 +1,6 @@
 import { LuaTable, type LuaValue, type Results, toLua } from "../../lua/index.ts";
 import { checkTable } from "../../lua/library/arguments.ts";
+import { readCount } from "../../values/count.ts";
 import { captureFrom } from "../../values/pattern.ts";
 import type { Interest, MatchKind, SpaceWaits } from "../space-packet.ts";
 import { mailValueOf } from "../space-requests.ts";
@@ -7,7 +8,7 @@ import { idOfHandle, valuesOfChild } from "./children.ts";
 import { readReceipt, toLuaEnvelope } from "./mailboxes.ts";
 import { hasOnlyPositions, readLuaOptions } from "./options.ts";
 import { newCapture, patternModule, readInterest } from "./patterns.ts";
-import { type Primitives, refuse, step, waitFor } from "./primitive.ts";
+import { catchably, type Primitives, refuse, step, waitFor } from "./primitive.ts";
 import { dataOf, momentAfter, TIMED_OUT, toLuaMatch } from "./space-arguments.ts";
 
 const MAX_ARMS = 1000;
@@ -44,9 +45,8 @@ function readArm(given: LuaValue, position: number, sharedScope: LuaValue): Inte
 
 function query(pattern: LuaValue, given: LuaValue): Results {
   const options = readLuaOptions(given, ["limit", "scope"], "cursors.query");
-  const limit = dataOf(options.limit, "limit") ?? Number.MAX_SAFE_INTEGER;
-  if (!Number.isSafeInteger(limit) || (limit as number) < 0) refuse("limit must be a whole number, 0 or more");
-  return waitFor({ kind: "query", interest: readInterest("query", pattern, options.scope), limit: limit as number });
+  const limit = catchably(() => readCount(dataOf(options.limit, "limit") ?? Number.MAX_SAFE_INTEGER, "limit", 0));
+  return waitFor({ kind: "query", interest: readInterest("query", pattern, options.scope), limit });
 }
 
 function valuesOf(answer: Answer): LuaValue[] {

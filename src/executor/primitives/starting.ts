@@ -18,7 +18,8 @@ import {
 import { checkFunction, checkInteger, checkString, checkTable } from "../../lua/library/arguments.ts";
 import { index, length } from "../../lua/runtime/access.ts";
 import { byteStringToText } from "../../lua/syntax/byte-text.ts";
-import { overlaps, parseCapability } from "../capabilities.ts";
+import { readCount } from "../../values/count.ts";
+import { isPartlyAllowed, parseCapability } from "../capabilities.ts";
 import type { Fork } from "../child-packet.ts";
 import { requireSpaceGrant } from "../space-authority.ts";
 import { newHandle } from "./children.ts";
@@ -88,15 +89,14 @@ function map(givenList: LuaValue, body: LuaValue, given: LuaValue): Results {
   const list = checkTable(givenList, 1);
   checkFunction(body, 2);
   const count = Number(checkInteger(length(list), 1));
-  const { concurrency = Math.max(1, count) } = readLuaOptions(given, ["concurrency"], "cursors.map");
-  if (!Number.isSafeInteger(concurrency) || (concurrency as number) < 1)
-    refuse("concurrency must be a whole number, 1 or more");
+  const options = readLuaOptions(given, ["concurrency"], "cursors.map");
+  const concurrency = catchably(() => readCount(options.concurrency ?? Math.max(1, count), "concurrency", 1));
   if (count <= 0 && list.advance(0) !== 0 && list.metatable === undefined)
     refuse("cursors.map takes a list, and this table has only other keys");
   if (count <= 0) return toLua([]);
   requireRoom(count);
   const items = Array.from({ length: count }, (_, offset) => [index(list, offset + 1), offset + 1]);
-  const fork = newFork(body, items, { concurrency: concurrency as number });
+  const fork = newFork(body, items, { concurrency });
   const waiting = waitFor({ kind: "map", ids: fork.children.map(({ id }) => id) });
   start(fork);
   return waiting;
@@ -132,7 +132,7 @@ function readNeeds(given: LuaValue): string[] {
   const isEmpty = given instanceof LuaTable && given.advance(0) === 0;
   const needs = isEmpty ? [] : catchably(() => [fromLua(given, "needs")].flat().map(parseCapability));
   const { allow } = step().packet;
-  const refused = needs.find((need) => allow?.some((entry) => overlaps(entry, need)) === false);
+  const refused = needs.find((need) => !isPartlyAllowed(allow, need));
   if (refused !== undefined) refuse(`this program is not allowed the capability ${refused}`);
   return needs;
 }

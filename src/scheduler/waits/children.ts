@@ -4,7 +4,7 @@ import { asCancelled } from "../../executor/failure.ts";
 import type { Waits } from "../../executor/packet.ts";
 import { readCheckpointValue, setCheckpointValue } from "../../store/checkpoints.ts";
 import { addChild, readChildren } from "../../store/children.ts";
-import { type ContinuationRow, type Position, wake } from "../../store/continuations.ts";
+import { type ContinuationRow, isCancelling, type Position, wake } from "../../store/continuations.ts";
 import type { Reader, Transaction } from "../../store/transaction.ts";
 import { decodeValue, encodeValue } from "../../values/encoding.ts";
 import { CursorsError } from "../../values/errors.ts";
@@ -98,7 +98,7 @@ const ending: WaitHandler<"ending"> = {
   answer(reader, waiter): Ending {
     const own = stored<Ending>(reader, waiter);
     const failed = own.kind === "failed" ? undefined : findFailedChild(reader, waiter.key, ["fatal", "failed"]);
-    const isCancelled = own.kind === "done" && waiter.cancelReason !== null && waiter.cancelReason !== "child";
+    const isCancelled = own.kind === "done" && isCancelling(waiter.cancelReason);
     return failed?.child.ending ?? (isCancelled ? asCancelled(own) : own);
   },
   leave: closeJoins,
