@@ -6,6 +6,14 @@ const MEBIBYTE = 2 ** 20;
 
 afterEach(() => vi.restoreAllMocks());
 
+function withClockStepping(stepMs) {
+  let nowMs = 0;
+  vi.spyOn(performance, "now").mockImplementation(() => {
+    nowMs += typeof stepMs === "number" ? stepMs : stepMs(nowMs);
+    return nowMs;
+  });
+}
+
 describe("fuel", () => {
   test.each([
     "while true do end",
@@ -29,13 +37,6 @@ describe("fuel", () => {
     );
   });
 
-  function withClockStepping(stepMs) {
-    let nowMs = 0;
-    vi.spyOn(performance, "now").mockImplementation(() => {
-      nowMs += typeof stepMs === "number" ? stepMs : stepMs(nowMs);
-      return nowMs;
-    });
-  }
   const someSlices = "for _ = 1, 10000000 do end";
 
   test("runs out by the clock too, and more of it buys more time", () => {
@@ -60,6 +61,47 @@ describe("fuel", () => {
   test("is not used up while the process is stopped", () => {
     withClockStepping((nowMs) => (nowMs === 3 ? 3_600_000 : 1));
     expect(runLua(someSlices).outcome.kind).toBe("returned");
+  });
+});
+
+describe("patience", () => {
+  const forever = "function() while true do end end";
+
+  function runPatiently(source, allowance = { burstMs: 5, patienceMs: 20 }) {
+    const output = [];
+    const host = { log: (line) => output.push(line) };
+    const options = { fuel: DEFAULT_FUEL, memoryBytes: MEBIBYTE * 256, host, ...allowance };
+    const state = LuaState.start(load(source), "seed");
+    let outcome = state.run({ ...options, input: () => [] });
+    if (outcome.kind === "waiting") outcome = state.close(options);
+    while (outcome.kind === "paused") outcome = state.proceed(options, outcome.balance);
+    return { kind: outcome.kind, output };
+  }
+
+  test.each([
+    `table.sort({1, 2}, ${forever})`,
+    `for _ = 1, 10000000 do end print(pcall(string.gsub, "x", ".", ${forever}))`,
+    `xpcall(function() return setmetatable({}, {__index = ${forever}}).x end, print)`,
+    `local _ <close> = setmetatable({}, {__close = print}) print(coroutine.resume(coroutine.create(table.sort), {1, 2}, ${forever}))`,
+    `local _ <close> = setmetatable({}, {__close = function() table.sort({1, 2}, ${forever}) end}) cursors.checkpoint()`,
+    `error(setmetatable({}, {__tostring = ${forever}}))`,
+    "print(pcall(string.find, ('a'):rep(300), ('a-'):rep(9) .. 'b'))",
+    "print(#('x'):rep(1e8))",
+  ])("runs out unseen by the program: %s", (source) => {
+    withClockStepping(1);
+    expect(runPatiently(source)).toEqual({ kind: "overran", output: [] });
+    expect(runLua("print(1)").output).toEqual(["1"]);
+  });
+
+  test("begins anew at each pause, and outlasts one slow slice", () => {
+    withClockStepping(100);
+    expect(runPatiently("for _ = 1, 50000 do local _ = ('x'):rep(1000) end").kind).toBe("returned");
+  });
+
+  test("has no end unless it is given", () => {
+    withClockStepping(10);
+    const source = "table.sort({1, 2}, function() for _ = 1, 10000000 do end end)";
+    expect(runPatiently(source, { burstMs: 5 }).kind).toBe("returned");
   });
 });
 

@@ -115,3 +115,6 @@ export class LimitError extends LuaError {
     this.limit = limit;
   }
 }
+
+/** Abandons a step that cannot pause. It is no `LuaError`, so it leaves every frame and handler unseen. */
+export class Overrun {}

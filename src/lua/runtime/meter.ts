@@ -8,7 +8,7 @@
  * No count can foresee cache misses and collections, which make some loops twenty times as slow as others for the
  * same fuel. So a step that is long by the clock is out of fuel too, whatever the count says.
  */
-import { LimitError } from "./errors.ts";
+import { LimitError, Overrun } from "./errors.ts";
 
 export const DEFAULT_FUEL = 8_000_000_000;
 /** The time that goes with the default fuel. More fuel brings more time in proportion; less fuel, no less. */
@@ -16,6 +16,7 @@ const DEFAULT_FUEL_MS = 4000;
 /** A longer gap between two slices means that the process was stopped, which is no fault of the program's. */
 const MAX_SLICE_MS = 1000;
 const SLICE_FUEL = 1 << 20;
+const FUEL_PER_MS = 1_000_000;
 
 /** What compiled code touches on its fast paths. */
 export const meter = {
@@ -40,6 +41,8 @@ const budget = {
   elapsedMs: 0,
   /** The `elapsedMs` at which the step should let others run. */
   pauseAtMs: 0,
+  /** The `elapsedMs` at which a step that cannot pause is abandoned. */
+  abandonAtMs: 0,
 };
 
 export interface Allowance {
@@ -47,6 +50,8 @@ export interface Allowance {
   readonly memoryBytes: number;
   /** How long a step may compute before it pauses. It never does unless this is given. */
   readonly burstMs?: number;
+  /** How long a step that cannot pause may compute, since its start or its last pause, before it is abandoned. */
+  readonly patienceMs?: number;
 }
 
 /** What a step that has paused has left, and has used. */
@@ -70,13 +75,19 @@ export function startMeter(
   budget.lastReadingMs = balance === undefined ? 0 : performance.now();
   budget.elapsedMs = balance?.elapsedMs ?? 0;
   budget.pauseAtMs = budget.elapsedMs + burstMs;
+  budget.abandonAtMs = Number.POSITIVE_INFINITY;
   budget.memoryBytes = memoryBytes;
   // A unit of fuel buys up to 16 bytes, and one slice must not be able to fill the memory with garbage.
   budget.sliceFuel = isSingleStep ? 0 : Math.min(SLICE_FUEL, memoryBytes / 64);
   meter.fuel = 0;
   meter.depth = 0;
   meter.allocatedBytes = allocatedBytes;
-  takeSlice();
+  takeSlice(true);
+}
+
+/** From now on the meter may throw an `Overrun`. */
+export function limitPatience({ patienceMs = Number.POSITIVE_INFINITY }: Allowance): void {
+  budget.abandonAtMs = budget.elapsedMs + patienceMs;
 }
 
 /** Lifts the limits, so that the host may convert and inspect values between steps. */
@@ -92,8 +103,8 @@ export function readBalance(): Balance {
   return { reserve: budget.reserve + meter.fuel, elapsedMs: budget.elapsedMs };
 }
 
-export function takeSlice(): void {
-  settle(meter.fuel);
+export function takeSlice(mayPause: boolean): void {
+  settle(meter.fuel, mayPause);
   meter.fuel = Math.min(budget.sliceFuel, budget.reserve) | 0;
   budget.reserve -= meter.fuel;
   budget.sliceStartBytes = meter.allocatedBytes;
@@ -103,7 +114,7 @@ export function takeSlice(): void {
 export function spend(fuel: number): void {
   const left = meter.fuel - fuel;
   if (left >= 0) meter.fuel = left | 0;
-  else settle(left);
+  else settle(left, false);
 }
 
 /** Announces memory before a library function allocates it. Tables announce their own. */
@@ -119,12 +130,19 @@ export function outOfMemory(): LimitError {
 }
 
 /** Ends the slice. A library function cannot pause for a census, so all that it allocates at once counts as live. */
-function settle(left: number): void {
+function settle(left: number, mayPause: boolean): void {
   budget.reserve += left;
   meter.fuel = 0;
   if (meter.allocatedBytes - budget.sliceStartBytes > budget.memoryBytes) throw outOfMemory();
   if (budget.reserve < 0) throw outOfFuel(`used more than its limit of ${budget.fuel}`);
-  if (budget.reserve < budget.reserveAtNextReading) readClock();
+  if (budget.reserve >= budget.reserveAtNextReading) return;
+  // One slow slice may be a collection's fault, so a step is given up only once it has missed a pause.
+  const wasOverdue = budget.elapsedMs >= Math.min(budget.pauseAtMs, budget.abandonAtMs);
+  readClock();
+  if (mayPause && isBurstOver()) return;
+  // Work that is paid for in advance may be one call into the engine, during which the clock cannot be read.
+  const isTooLarge = !mayPause && -left / FUEL_PER_MS > Math.max(budget.abandonAtMs - budget.elapsedMs, 1);
+  if (isTooLarge || (wasOverdue && budget.elapsedMs >= budget.abandonAtMs)) throw new Overrun();
 }
 
 function readClock(): void {

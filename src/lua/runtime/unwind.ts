@@ -46,7 +46,7 @@ export function wait(request: unknown): Results {
 
 /** Asked by compiled code whose slice of fuel or of stack has run out. */
 export function mustPause(depthWords: number): boolean {
-  takeSlice();
+  takeSlice(vm.barrierCount === 0);
   vm.signal = "pause";
   return (
     depthWords > MAX_DEPTH_WORDS ||
@@ -55,7 +55,7 @@ export function mustPause(depthWords: number): boolean {
   );
 }
 
-/** The engine's own limits become Lua's. Anything else is a fault of ours, and goes to the host as it is. */
+/** The engine's own limits become Lua's. Anything else is an `Overrun` or a fault of ours, and is thrown on. */
 export function toLuaError(thrown: unknown): LuaError {
   if (thrown instanceof LuaError) return thrown;
   if (!(thrown instanceof RangeError)) throw thrown;

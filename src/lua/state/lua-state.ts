@@ -1,11 +1,12 @@
 import { closeAbove } from "../runtime/closing.ts";
 import { drive } from "../runtime/driver.ts";
-import { LimitError, type LuaError } from "../runtime/errors.ts";
+import { LimitError, type LuaError, Overrun } from "../runtime/errors.ts";
 import { Frame } from "../runtime/frame.ts";
 import {
   type Allowance,
   type Balance,
   isBurstOver,
+  limitPatience,
   meter,
   readBalance,
   startMeter,
@@ -42,6 +43,8 @@ export type Outcome =
   /** Its burst is over, or it was loaded with `isSingleStep`. Nothing is to be committed; `proceed` goes on. */
   | { readonly kind: "paused"; readonly balance: Balance }
   | { readonly kind: "closed" }
+  /** It could not pause within `patienceMs`. The state is garbage, and the step must run again from the last save. */
+  | { readonly kind: "overran" }
   | Failure;
 
 /** One continuation, held in memory between its steps. */
@@ -85,18 +88,18 @@ export class LuaState {
   }
 
   run(options: RunOptions): Outcome {
-    return this.within(options, () => this.#drive(() => this.#deliver(options.input)));
+    return this.#step(options, () => this.#deliver(options.input));
   }
 
   proceed(options: StepOptions, balance: Balance): Outcome {
-    return this.within(options, () => this.#drive(() => NO_VALUES), balance);
+    return this.#step(options, () => NO_VALUES, balance);
   }
 
   /** Abandons the wait and unwinds as `coroutine.close` does: no `pcall` catches it, and `<close>` handlers run. */
   close(options: StepOptions): Outcome {
     dropFramesAbove(this.#heap.root, () => false);
     this.#heap.isClosing = true;
-    return this.within(options, () => this.#drive(() => closeAbove(0, undefined, "raise")));
+    return this.#step(options, () => closeAbove(0, undefined, "raise"));
   }
 
   /**
@@ -104,9 +107,9 @@ export class LuaState {
    * them all. No `pcall` inside that frame catches it.
    */
   raiseAt(isTarget: (frame: Frame) => boolean, fail: () => never, options: StepOptions): Outcome {
-    return this.within(options, () => {
+    return this.#step(options, () => {
       dropFramesAbove(this.#heap.root, isTarget);
-      return this.#drive(() => this.#deliver(fail));
+      return this.#deliver(fail);
     });
   }
 
@@ -141,6 +144,19 @@ export class LuaState {
 
   stack(limit = Number.POSITIVE_INFINITY): StackEntry[] {
     return describeStack(this.#heap.root, limit);
+  }
+
+  #step(options: StepOptions, first: () => Results, balance?: Balance): Outcome {
+    const work = (): Outcome => {
+      limitPatience(options);
+      return this.#drive(first);
+    };
+    try {
+      return this.within(options, work, balance);
+    } catch (thrown) {
+      if (thrown instanceof Overrun) return { kind: "overran" };
+      throw thrown;
+    }
   }
 
   /** An error belongs to the call that waited, which may be in a coroutine. */
