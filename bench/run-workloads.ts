@@ -9,25 +9,47 @@ import { fileURLToPath } from "node:url";
 
 const TMPFS_TYPE = 0x01021994;
 
+export function describeMachine(): string {
+  return `Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`;
+}
+
+export function refuse(message: string): never {
+  console.error(message);
+  process.exit(2);
+}
+
+export function requireDisk(): void {
+  if (statfsSync(tmpdir()).type === TMPFS_TYPE) {
+    refuse(`${tmpdir()} is held in memory, where a sync costs nothing: set TMPDIR to a folder on a disk`);
+  }
+}
+
+/** The workloads that the command line names, or all of them. */
+export function chooseWorkloads<Name extends string>(workloads: readonly Name[]): readonly Name[] {
+  const named = process.argv.slice(2) as Name[];
+  if (!named.every((name) => workloads.includes(name))) {
+    refuse(`usage: ${basename(process.argv[1])} [${workloads.join("|")}]...`);
+  }
+  return named.length > 0 ? named : workloads;
+}
+
+export function inNewFolder<Result>(work: (folder: string) => Result): Result {
+  const folder = mkdtempSync(join(tmpdir(), "cursors-bench-"));
+  try {
+    return work(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
 /** Runs the workloads that the command line names, or all of them. */
 export function runWorkloads(title: string, script: URL, workloads: readonly string[]): void {
-  const chosen = process.argv.length > 2 ? process.argv.slice(2) : workloads;
-  if (!chosen.every((name) => workloads.includes(name))) {
-    console.error(`usage: ${basename(process.argv[1])} [${workloads.join("|")}]...`);
-    process.exit(2);
-  }
-  if (statfsSync(tmpdir()).type === TMPFS_TYPE) {
-    console.error(`${tmpdir()} is held in memory, where a sync costs nothing: set TMPDIR to a folder on a disk`);
-    process.exit(2);
-  }
-
-  console.log(`${title} with fsync on: Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
+  const chosen = chooseWorkloads(workloads);
+  requireDisk();
+  console.log(`${title} with fsync on: ${describeMachine()}`);
   for (const name of chosen) {
-    const folder = mkdtempSync(join(tmpdir(), "cursors-bench-"));
-    try {
-      execFileSync(process.execPath, [fileURLToPath(script), name, join(folder, "body.db")], { stdio: "inherit" });
-    } finally {
-      rmSync(folder, { recursive: true });
-    }
+    inNewFolder((folder) =>
+      execFileSync(process.execPath, [fileURLToPath(script), name, join(folder, "body.db")], { stdio: "inherit" }),
+    );
   }
 }
