@@ -1,95 +1,89 @@
-// Usage: durable-workloads.js WORKLOAD DATABASE
-// Plain JavaScript, so that `cold` times the product's start and not a TypeScript loader's.
+// The workloads that every system runs. A system is a module that exports `start({ folder, workload, defer })`, which
+// keeps its data in `folder`, gives `defer` whatever must be stopped, and resolves to:
+//   chain(id, steps, from)  runs `steps` durable calls of `increment`, and resolves to the last result
+//   park(id)                starts a run that waits for a number and returns it plus one; once it is waiting, resolves
+//                           to `wake(number)`, which sends the number and resolves to the run's result
+//   parked                  how many runs `signal` parks, for a system too slow for the usual number
 
 import assert from "node:assert/strict";
-import { openMachine } from "cursor-machine";
-import { formatCount, IN_FLIGHT, inParallel, timeMs, untilIdle } from "./measure.js";
+import { inParallel, sleep, timeMs } from "./measure.js";
 
 const PARKED = 2000;
-const CHAIN = `
-  local job = ...
-  local total = job.from
-  for _ = 1, job.steps do
-    total = cursors.effect("increment", total)
-  end
-  return total`;
+const SETTLE_MS = 1000;
 
-const [workload, path] = process.argv.slice(2);
-const counts = { chains: 0, stepsAsked: 0, stepsRun: 0 };
+const counts = { runs: 0, stepsAsked: 0, stepsRun: 0 };
 
-async function increment(number) {
+/** The body of every step. It is counted, so that a skipped or repeated step fails the workload. */
+export async function increment(number) {
   counts.stepsRun++;
   return number + 1;
 }
 
-const machine = await openMachine({ path, effects: { increment } });
-const program = await machine.install(CHAIN, { name: "chain" });
-
-/** Runs one continuation of `steps` effects under an id of its own, and checks its result. */
-async function runChain(steps) {
-  const from = ++counts.chains;
+async function runChain(system, steps) {
+  const from = ++counts.runs;
   counts.stepsAsked += steps;
-  const handle = await machine.spawn(program, { from, steps }, { id: `chain-${from}` });
-  assert.equal(await handle.result(), from + steps);
+  assert.equal(await system.chain(`run-${from}`, steps, from), from + steps);
 }
 
-/** Keeps IN_FLIGHT ten-step chains going for a while, lets them finish, and counts their steps. */
-async function saturate(durationMs) {
-  const endMs = performance.now() + durationMs;
-  const before = counts.stepsRun;
-  async function lane() {
-    while (performance.now() < endMs) await runChain(10);
-  }
-  const tookMs = await timeMs(() => Promise.all(Array.from({ length: IN_FLIGHT }, lane)));
-  return { steps: counts.stepsRun - before, tookMs };
-}
-
-async function sampleLatenciesMs(count) {
+async function sortedLatenciesMs(system, most, budgetMs) {
   const samples = [];
-  while (samples.length < count) samples.push(await timeMs(() => runChain(3)));
+  const deadlineMs = performance.now() + budgetMs;
+  while (samples.length < most && performance.now() < deadlineMs) samples.push(await timeMs(() => runChain(system, 3)));
   return samples.sort((left, right) => left - right);
 }
 
-await runChain(3);
-const firstResultMs = performance.now();
-
-const workloads = {
-  cold: () => `${firstResultMs.toFixed(0)} ms from the start of the process to a 3-step result on a new database`,
-
-  async latency() {
-    await sampleLatenciesMs(100);
-    const samples = await sampleLatenciesMs(500);
-    const percentile = (share) => samples[Math.ceil(share * samples.length) - 1].toFixed(2);
-    return `${percentile(0.5)} ms median and ${percentile(0.99)} ms at the 99th percentile, for a lone 3-step run`;
+export const WORKLOADS = {
+  /** From the start of the process, with an empty folder, to the first result. */
+  async cold() {
+    const coldMs = performance.now();
+    await sleep(SETTLE_MS);
+    const { residentMiB } = await import("./resident-memory.js");
+    return { coldMs, idleMiB: residentMiB() };
   },
 
-  history: async () => `${(await timeMs(() => runChain(1000))).toFixed(0)} ms for one run of 1,000 steps`,
+  async latency(system) {
+    await sortedLatenciesMs(system, 100, 1000);
+    const samples = await sortedLatenciesMs(system, 500, 8000);
+    const percentile = (share) => samples[Math.ceil(share * samples.length) - 1];
+    return { p50Ms: percentile(0.5), p99Ms: percentile(0.99) };
+  },
 
-  /** Timed from the first signal sent to the last result received. */
-  async signal() {
-    const waiter = await machine.install("return cursors.mailbox(cursors.id()):receive() + 1", { name: "waiter" });
-    const handles = [];
-    await inParallel(PARKED, async (index) => {
-      handles[index] = await machine.spawn(waiter, null, { id: `parked-${index}` });
+  async history(system) {
+    return { historyMs: await timeMs(() => runChain(system, 1000)) };
+  },
+
+  /** From the first signal sent to the last result received. */
+  async signal(system) {
+    const { parked = PARKED } = system;
+    const wakers = [];
+    await inParallel(parked, async (index) => {
+      wakers[index] = await system.park(`run-${++counts.runs}`);
     });
-    await untilIdle(machine, PARKED);
+    await sleep(SETTLE_MS);
     const tookMs = await timeMs(() =>
-      inParallel(PARKED, async (index) => {
-        await machine.mailbox(handles[index].id).send(index);
-        assert.equal(await handles[index].result(), index + 1);
-      }),
+      inParallel(parked, async (index) => assert.equal(await wakers[index](index), index + 1)),
     );
-    return `${formatCount((1000 * PARKED) / tookMs)} wakes a second, of ${formatCount(PARKED)} waiting runs`;
+    return { wakesPerSecond: (1000 * parked) / tookMs };
   },
 
-  async steps() {
-    await saturate(3000);
-    const { steps, tookMs } = await saturate(8000);
-    return `${formatCount((1000 * steps) / tookMs)} a second, with ${IN_FLIGHT} runs in flight`;
+  /** Warms up with doubling batches until one takes 2 s, which sizes a batch of about 8 s. */
+  async steps(system) {
+    const timeBatchMs = (runs) => timeMs(() => inParallel(runs, () => runChain(system, 10)));
+    let warmRuns = 16;
+    let warmMs = 0;
+    while (warmMs < 2000) {
+      warmRuns *= 2;
+      warmMs = await timeBatchMs(warmRuns);
+    }
+    const runs = Math.ceil((8000 * warmRuns) / warmMs);
+    return { stepsPerSecond: (1000 * 10 * runs) / (await timeBatchMs(runs)) };
   },
 };
 
-const figures = await workloads[workload]();
-assert.equal(counts.stepsRun, counts.stepsAsked, "each step must run exactly once");
-console.log(`  ${workload.padEnd(8)} ${figures} (${Math.round(process.memoryUsage.rss() / 2 ** 20)} MiB resident)`);
-await machine.close();
+/** Every workload follows one 3-step run, which is the one that `cold` times. */
+export async function runWorkload(system, workload) {
+  await runChain(system, 3);
+  const figures = await WORKLOADS[workload](system);
+  assert.equal(counts.stepsRun, counts.stepsAsked, "each step must run exactly once");
+  return figures;
+}

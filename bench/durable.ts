@@ -1,7 +1,11 @@
 // Usage: durable.ts [WORKLOAD]...
 
-import { runWorkloads } from "./run-workloads.ts";
+import { CURSOR_MACHINE, describeFigure, measure, WORKLOADS } from "./durable-figures.ts";
+import { chooseWorkloads, describeMachine, requireDisk } from "./run-workloads.ts";
 
-const WORKLOADS = ["cold", "latency", "history", "signal", "steps"];
-
-runWorkloads("Durable steps", new URL("durable-workloads.js", import.meta.url), WORKLOADS);
+const workloads = chooseWorkloads(WORKLOADS);
+requireDisk();
+console.log(`Durable steps with fsync on: ${describeMachine()}`);
+for (const workload of workloads) {
+  for (const [name, value] of measure(CURSOR_MACHINE, workload)) console.log(`  ${describeFigure(name, value)}`);
+}

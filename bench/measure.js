@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 
 export const IN_FLIGHT = 256;
+const POLL_LIMIT_MS = 45_000;
 
 export async function timeMs(work) {
   const startMs = performance.now();
@@ -25,4 +26,24 @@ export async function untilIdle(machine, awaiting) {
 
 export function formatCount(number) {
   return Math.round(number).toLocaleString("en");
+}
+
+export function sleep(durationMs) {
+  return new Promise((resolve) => setTimeout(resolve, durationMs));
+}
+
+/** Repeats `attempt` until it gives something truthy. A throw means not yet, as from a server that is starting. */
+export async function poll(attempt, everyMs = 10) {
+  const deadlineMs = performance.now() + POLL_LIMIT_MS;
+  let cause;
+  while (performance.now() < deadlineMs) {
+    try {
+      const value = await attempt();
+      if (value) return value;
+    } catch (error) {
+      cause = error;
+    }
+    await sleep(everyMs);
+  }
+  throw new Error(`still waiting after ${POLL_LIMIT_MS} ms for ${attempt}`, { cause });
 }

@@ -33,23 +33,17 @@ export function chooseWorkloads<Name extends string>(workloads: readonly Name[])
   return named.length > 0 ? named : workloads;
 }
 
-export function inNewFolder<Result>(work: (folder: string) => Result): Result {
-  const folder = mkdtempSync(join(tmpdir(), "cursors-bench-"));
-  try {
-    return work(folder);
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}
-
 /** Runs the workloads that the command line names, or all of them. */
 export function runWorkloads(title: string, script: URL, workloads: readonly string[]): void {
   const chosen = chooseWorkloads(workloads);
   requireDisk();
   console.log(`${title} with fsync on: ${describeMachine()}`);
   for (const name of chosen) {
-    inNewFolder((folder) =>
-      execFileSync(process.execPath, [fileURLToPath(script), name, join(folder, "body.db")], { stdio: "inherit" }),
-    );
+    const folder = mkdtempSync(join(tmpdir(), "cursors-bench-"));
+    try {
+      execFileSync(process.execPath, [fileURLToPath(script), name, join(folder, "body.db")], { stdio: "inherit" });
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
   }
 }
