@@ -19,7 +19,7 @@ const selectLease = sql<[], BodyLease>(`
     EXISTS (SELECT 1 ${RIDING} = 1) AS hasLapsed
   FROM bodies WHERE key = 1`);
 const selectRiding = sql<[isLapsed: number, withinMs: number], HoldRow>(
-  `SELECT ${HOLD_COLUMNS} ${RIDING} = ? + 0 AND lease_ms <= ? ORDER BY tuple, owner, facet, slot`,
+  `SELECT ${HOLD_COLUMNS} ${RIDING} = ? AND lease_ms <= ? ORDER BY tuple, owner, facet, slot`,
 );
 const renew = sql<[now: number]>("UPDATE bodies SET renewed_at = ? WHERE key = 1");
 const selectOwns = sql<[owner: number], { owns: number }>(`

@@ -77,7 +77,7 @@ const selectOutcomes = sql<[owner: number, first: number, last: number], Outcome
 );
 const selectOfFacet = sql<[owner: number, facet: number], Outcome>(
   `SELECT key, mode, matched, request, checkpoint FROM cursor_interests INDEXED BY cursor_interests_by_facet
-  WHERE owner = ? AND facet = ? + 0 AND facet > 0`,
+  WHERE owner = ? AND facet = ? AND facet > 0`,
 );
 const selectWaiting = sql<Place, { key: number }>(
   "SELECT key FROM cursor_interests WHERE owner = ? AND slot = ? AND constants IS NOT NULL",

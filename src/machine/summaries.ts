@@ -16,10 +16,8 @@ const SUMMARY = `
 const MATCHES = "instr(?, ' ' || status || ' ') AND program = coalesce(?, program)";
 
 const selectOne = sql<[key: number], Summary>(`${SUMMARY} WHERE key = ?`);
-const selectOldest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key > ? AND ${MATCHES} ORDER BY key LIMIT ? + 0`);
-const selectNewest = sql<PageParameters, Summary>(
-  `${SUMMARY} WHERE key < ? AND ${MATCHES} ORDER BY key DESC LIMIT ? + 0`,
-);
+const selectOldest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key > ? AND ${MATCHES} ORDER BY key LIMIT ?`);
+const selectNewest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key < ? AND ${MATCHES} ORDER BY key DESC LIMIT ?`);
 const countByStatus = sql<[], { status: Status; count: number }>(
   "SELECT status, count(*) AS count FROM cursor_machine_state GROUP BY status",
 );

@@ -84,7 +84,7 @@ const OF_FAMILY = `FROM effects e CROSS JOIN continuations c ON c.key = e.contin
 
 /** With no family, those of all. */
 export const selectDue = sql<[name: string, family: string | null, now: number, limit: number], ClaimedEffect>(
-  `${CLAIMED} ${OF_FAMILY} AND e.due_at <= ? ORDER BY e.due_at LIMIT ? + 0`,
+  `${CLAIMED} ${OF_FAMILY} AND e.due_at <= ? ORDER BY e.due_at LIMIT ?`,
 );
 
 export const selectNextDue = sql<[name: string, family: string | null], { dueAt: number }>(

@@ -13,12 +13,12 @@ export interface Task {
 
 const RUNNABLE = `SELECT ${POSITION_COLUMNS} FROM continuations c LEFT JOIN checkpoints k ON k.key = c.head`;
 const selectOldest = sql<[limit: number], Position>(
-  `${RUNNABLE} WHERE c.ready_order IS NOT NULL ORDER BY c.ready_order LIMIT ? + 0`,
+  `${RUNNABLE} WHERE c.ready_order IS NOT NULL ORDER BY c.ready_order LIMIT ?`,
 );
 const selectById = sql<[id: string], Position>(`${RUNNABLE} WHERE c.id = ? AND c.status = 'runnable'`);
 
 const selectDescendants = sql<[family: string, limit: number], Position>(
-  `${RUNNABLE} WHERE c.family = ? AND c.status = 'runnable' ORDER BY c.ready_order LIMIT ? + 0`,
+  `${RUNNABLE} WHERE c.family = ? AND c.status = 'runnable' ORDER BY c.ready_order LIMIT ?`,
 );
 
 const leaseRunnable = sql<[worker: number, key: number]>(`

@@ -44,7 +44,7 @@ const closeOfWait = sql<[checkpoint: number]>(
   `UPDATE ${OPEN} SET rule = NULL WHERE checkpoint = ? AND rule IS NOT NULL`,
 );
 const selectOpen = sql<[checkpoint: number, limit: number], { id: string }>(
-  `SELECT target_id AS id FROM ${OPEN} WHERE checkpoint = ? AND rule IS NOT NULL LIMIT ? + 0`,
+  `SELECT target_id AS id FROM ${OPEN} WHERE checkpoint = ? AND rule IS NOT NULL LIMIT ?`,
 );
 const abandonMap = sql<[checkpoint: number], { target: number }>(
   `UPDATE ${OPEN} SET rule = 'drain' WHERE checkpoint = ? AND rule = 'map' RETURNING target`,

@@ -10,10 +10,10 @@ const TIMERS_PER_TURN = 4096;
 type Key = { key: number };
 
 const selectOverdue = sql<[now: number, limit: number], Key>(
-  "SELECT key FROM continuations WHERE deadline_at <= ? ORDER BY deadline_at LIMIT ? + 0",
+  "SELECT key FROM continuations WHERE deadline_at <= ? ORDER BY deadline_at LIMIT ?",
 );
 const selectDue = sql<[now: number, limit: number], Key>(
-  "SELECT key FROM continuations WHERE wake_at <= ? ORDER BY wake_at LIMIT ? + 0",
+  "SELECT key FROM continuations WHERE wake_at <= ? ORDER BY wake_at LIMIT ?",
 );
 const selectNext = sql<[], { wakeAt: number | null; deadlineAt: number | null }>(`
   SELECT (SELECT min(wake_at) FROM continuations WHERE wake_at IS NOT NULL) AS wakeAt,

@@ -12,7 +12,7 @@ const selectNextCapability = sql<[after: string], { capability: string }>(
 );
 const selectBlockedOn = sql<[capability: string], Blocked>(`${BLOCKED} WHERE blocked_on = ?`);
 const selectOfFamily = sql<[id: string, same: string, limit: number], Blocked>(
-  `${BLOCKED} WHERE id = ? AND status = 'blocked' UNION ALL ${BLOCKED} WHERE family = ? AND status = 'blocked' LIMIT ? + 0`,
+  `${BLOCKED} WHERE id = ? AND status = 'blocked' UNION ALL ${BLOCKED} WHERE family = ? AND status = 'blocked' LIMIT ?`,
 );
 
 const release = sql<[status: string, readyOrder: number | null, key: number]>(

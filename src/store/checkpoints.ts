@@ -55,7 +55,7 @@ const selectHistory = sql<[head: number, limit: number], HistoryRow>(`
     SELECT key, parent FROM checkpoints WHERE key = ?
     UNION ALL
     SELECT k.key, k.parent FROM chain JOIN checkpoints k ON k.key = chain.parent WHERE k.key < chain.key
-    LIMIT ? + 0)
+    LIMIT ?)
   SELECT key, cursor, kind, at, coalesce(length(state), 0) AS stateBytes, value
   FROM chain JOIN checkpoints USING (key) ORDER BY key`);
 

@@ -30,7 +30,7 @@ const selectAnyOpen = sql<[parent: number], object>(
 );
 const selectOpen = sql<[parent: number, standing: Standing, firstFacet: number, lastFacet: number], ChildRow>(`
   SELECT ${COLUMNS} FROM children INDEXED BY children_open
-  WHERE parent = ? AND standing <> 'settled' AND standing = ? || '' AND facet BETWEEN ? AND ?`);
+  WHERE parent = ? AND standing <> 'settled' AND standing = ? AND facet BETWEEN ? AND ?`);
 const releaseHeld = sql<[fork: number], { child: number }>(`
   UPDATE children SET standing = 'live'
   WHERE child = (SELECT child FROM children WHERE fork = ? AND standing = 'held' LIMIT 1) RETURNING child`);

@@ -26,6 +26,12 @@ export interface Driver {
   close(): void;
 }
 
+/** For a driver that fetches rows as lists. Generated code gives all the rows of a statement one fast shape. */
+export function rowMaker(columns: readonly string[]): (cells: unknown) => object {
+  const fields = columns.map((name, index) => `${JSON.stringify(name)}: cells[${index}]`);
+  return new Function("cells", `return { ${fields} };`) as (cells: unknown) => object;
+}
+
 export function defineStableId(driver: Driver): void {
   driver.defineFunction("cursor_stable_id", (...parts) => stableId(...parts.map((part) => canonical(part, "a part"))));
 }

@@ -24,12 +24,12 @@ type Row = Omit<LogEntry, "message"> & { message: Uint8Array };
 
 const select = sql<[continuation: number, after: number, limit: number], Row>(`
   SELECT key AS sequence, cursor, at, source, CAST(message AS BLOB) AS message
-  FROM logs WHERE continuation = ? AND key > ? ORDER BY key LIMIT ? + 0`);
+  FROM logs WHERE continuation = ? AND key > ? ORDER BY key LIMIT ?`);
 
 const selectOfDescendants = sql<[root: number, after: number, limit: number], Row>(`
   SELECT l.key AS sequence, l.cursor, l.at, l.source, CAST(l.message AS BLOB) AS message, c.id AS "from"
   FROM logs l CROSS JOIN continuations c ON c.key = l.continuation
-  WHERE l.family = (SELECT id FROM continuations WHERE key = ?) AND l.key > ? ORDER BY l.key LIMIT ? + 0`);
+  WHERE l.family = (SELECT id FROM continuations WHERE key = ?) AND l.key > ? ORDER BY l.key LIMIT ?`);
 
 const selectBeforeLast = sql<[continuation: number, root: number | null, count: number], { key: number }>(`
   SELECT key FROM logs WHERE continuation = ?

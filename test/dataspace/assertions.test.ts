@@ -125,7 +125,7 @@ test("leases renew while the program sleeps, by one row however many there are",
   await begin(machine, `for n = 1, 500 do cursors.assert({ "at", n }, { lease = "3s" }) end cursors.sleep("9d")`);
   writes.length = 0;
   await body.advance(1000);
-  expect(writes).toEqual(["UPDATE bodies SET renewed_at = ? WHERE key = 1"]);
+  expect(writes).toEqual(["UPDATE bodies SET renewed_at = +? WHERE key = 1"]);
   await body.advance(86_400_000);
   const matches = await (await body.open({ mode: "inspect" })).space.query(any);
   expect(matches.map(({ leaseUntil }) => leaseUntil)).toEqual(Array(500).fill(START + 86_404_000));

@@ -1,6 +1,6 @@
-import { constants, DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
 import { DATASPACE_SCHEMA } from "../../src/dataspace/schema.ts";
+import { openDriver } from "../../src/hosts/node/sqlite.ts";
 import { SCHEMA } from "../../src/store/schema.ts";
 import { gate, intercept, start, testBody } from "../machine/harness.ts";
 
@@ -30,12 +30,12 @@ async function exercise() {
 
 test("no statement is compiled again for its parameters", async () => {
   const { seen } = await exercise();
-  const database = new DatabaseSync(":memory:");
+  const database = openDriver(":memory:");
   database.exec(SCHEMA + DATASPACE_SCHEMA);
   let isCompiling = false;
   database.setAuthorizer(() => {
     isCompiling = true;
-    return constants.SQLITE_OK;
+    return true;
   });
   const recompiled = [...seen].filter(([sql, parameters]) => {
     if (parameters.length === 0) return false;

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import type * as DropIn from "@photostructure/sqlite";
 import type { QueryDriver } from "../../query/query-driver.ts";
 import type { Cell } from "../../query/runner.ts";
-import type { SqlValue, Statement } from "../../store/driver.ts";
+import { rowMaker, type Statement } from "../../store/driver.ts";
 
 type Sqlite = Pick<typeof DropIn, "DatabaseSync">;
 
@@ -18,6 +18,23 @@ function sqlite(): Sqlite {
   return createRequire(import.meta.url)(hasAuthorizer ? "node:sqlite" : "@photostructure/sqlite");
 }
 
+/** Rows are fetched as lists and named here, at half the cost of the objects that SQLite's binding would build. */
+function wrapStatement(statement: DropIn.StatementSyncInstance): Statement {
+  statement.setReturnArrays(true);
+  let nameCells = (cells: unknown): unknown => {
+    nameCells = rowMaker(statement.columns().map((column) => column.name));
+    return nameCells(cells);
+  };
+  return {
+    run: (...parameters) => Number(statement.run(...parameters).changes),
+    get(...parameters): unknown {
+      const cells = statement.get(...parameters);
+      return cells && nameCells(cells);
+    },
+    all: (...parameters) => statement.all(...parameters).map((cells) => nameCells(cells)),
+  };
+}
+
 let chosen: Sqlite | undefined;
 
 export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): QueryDriver {
@@ -25,14 +42,7 @@ export function openDriver(path: string, options: { readOnly?: boolean; timeout?
   const database = new chosen.DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS, ...options });
   return {
     exec: (sql) => database.exec(sql),
-    prepare(sql: string): Statement {
-      const statement = database.prepare(sql);
-      return {
-        run: (...parameters: SqlValue[]) => Number(statement.run(...parameters).changes),
-        get: statement.get.bind(statement),
-        all: statement.all.bind(statement),
-      };
-    },
+    prepare: (sql) => wrapStatement(database.prepare(sql)),
     isInTransaction: () => database.isTransaction,
     defineFunction(name, implementation): void {
       const traits = { deterministic: true, directOnly: true, varargs: true, useBigIntArguments: true };
