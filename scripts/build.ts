@@ -8,7 +8,12 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: { index: "src/index.ts", cursors: "src/cli/main.ts", "query-main": "src/hosts/node/query-main.ts" },
+  entryPoints: {
+    index: "src/index.ts",
+    cursors: "src/cli/main.ts",
+    "query-main": "src/hosts/node/query-main.ts",
+    "executor-main": "src/hosts/node/executor-main.ts",
+  },
   outdir: "dist",
   bundle: true,
   // The command and a user's effects module must see the same `PermanentError`.

@@ -51,7 +51,7 @@ export function renewLeases(transaction: Transaction, isForced = false): void {
     for (const hold of transaction.use(selectRiding).all(1, Number.MAX_SAFE_INTEGER)) republish(transaction, hold);
   }
   if (!agenda.isRenewalDue(now) && !(isForced && shortestMs !== null)) return;
-  transaction.use(renew).get(now);
+  transaction.counters.timeRenewal(() => transaction.use(renew).get(now));
   agenda.renewedAt = now;
 }
 

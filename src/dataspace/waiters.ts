@@ -48,6 +48,10 @@ const insertChange = sql<[interest: number, tuple: number, isAdded: number]>(
   "INSERT INTO observed_changes (interest, tuple, is_added) VALUES (?, ?, ?)",
 );
 
+function areAllConfined(transaction: Transaction): boolean {
+  return transaction.use(selectAllConfined).get()?.areConfined === 1;
+}
+
 function probesOf(transaction: Transaction, mode: Mode, { scope, tuple }: Placed): Probe[] {
   const probes: Probe[] = [];
   for (const { anchor, text, shape } of shapesToTry(transaction, mode, tuple)) {
@@ -81,7 +85,7 @@ export function offer(transaction: Transaction, placed: Placed): boolean {
   // Where each process runs one continuation, a taker whose process has gone must not hold up those that are running.
   function oldestTaker(): Waiting | undefined {
     const oldest = oldestOf(selectOldest);
-    const mayBeUnserved = oldest !== undefined && transaction.use(selectAllConfined).get()?.areConfined === 1;
+    const mayBeUnserved = oldest !== undefined && transaction.agenda.recall(areAllConfined, transaction);
     return (mayBeUnserved ? oldestOf(selectOldestServed) : undefined) ?? oldest;
   }
 

@@ -1,11 +1,12 @@
-// The executor is never the authority. A state that it keeps is good for one cursor only, and the scheduler tells
-// it to forget the state of any step that did not commit.
+// The executor is never the authority. A state that it keeps is good for one cursor, under the lease that follows the
+// one which made it. Whatever takes a lease away raises the epoch, so the state of an overtaken step is never resumed.
+// A step that ran ahead had no lease, so the scheduler must have its state forgotten if it did not commit.
 
 import { type LuaProgram, LuaState } from "../lua/index.ts";
 import { loadProgram } from "./library.ts";
 import type { StepLimits } from "./limits.ts";
 import type { TaskPacket } from "./packet.ts";
-import { type StepProgress, whenDone } from "./progress.ts";
+import { isFinished, type Pace, type StepProgress, whenDone } from "./progress.ts";
 import { RecentCache } from "./recent-cache.ts";
 import { runStep } from "./run-step.ts";
 import { StepHost } from "./step-host.ts";
@@ -18,11 +19,24 @@ const PROGRAM_OVERHEAD_BYTES = 32 * 2 ** 10;
 const STATE_OVERHEAD_BYTES = 4 * 2 ** 10;
 const STATE_EXPANSION = 4;
 
-interface Warm {
-  readonly state: LuaState;
+type Place = Pick<TaskPacket, "key" | "cursor" | "epoch">;
+
+/** A state that is kept for a next step. */
+export interface Held {
   readonly cursor: number;
+  /** Of the step that made it. */
+  readonly epoch: number;
   /** Its base and deltas together. */
   readonly storedBytes: number;
+}
+
+interface Warm extends Held {
+  readonly state: LuaState;
+}
+
+/** Steps that run ahead of their receipts share an epoch. Only 32 bits of an epoch reach a thread. */
+export function servesAt<Kept extends Held>(held: Kept | undefined, { cursor, epoch }: Place): held is Kept {
+  return held?.cursor === cursor && (epoch - held.epoch) >>> 0 <= 1;
 }
 
 /** Takes a task packet and gives back intents. It touches no database. */
@@ -38,34 +52,40 @@ export class Executor {
     this.#states = new RecentCache(limits.warmBytes);
   }
 
-  holdsState(key: number, cursor: number): boolean {
-    return this.#states.peek(key)?.cursor === cursor;
+  /** The stored size of the state that it holds for this place, if it holds one. */
+  heldBytes(place: Place): number | undefined {
+    const held = this.#states.peek(place.key);
+    return servesAt(held, place) ? held.storedBytes : undefined;
   }
 
   holdsProgram(program: number): boolean {
     return this.#programs.peek(program) !== undefined;
   }
 
+  /** Whether the packet brings all that is not held here. */
+  canRun(packet: TaskPacket): boolean {
+    if (this.heldBytes(packet) !== undefined) return true;
+    const hasProgram = packet.ir !== undefined || this.holdsProgram(packet.program);
+    return hasProgram && (packet.chunks !== undefined || (packet.cursor === 0 && !packet.isForked));
+  }
+
   forget(key: number): void {
     this.#states.delete(key);
   }
 
-  /**
-   * With `burstMs`, a step that computes for longer pauses. Throws if the packet's program or state cannot be read.
-   * The state must then be forgotten.
-   */
-  run(packet: TaskPacket, burstMs?: number): StepProgress {
-    const { key, cursor } = packet;
+  /** Throws if the packet's program or state cannot be read. The state must then be forgotten. */
+  run(packet: TaskPacket, pace: Pace): StepProgress {
+    const { key, cursor, epoch } = packet;
     const held = this.#states.peek(key);
-    const { state, storedBytes } = held?.cursor === cursor ? held : this.#load(packet);
-    const progress = runStep(state, new StepHost(packet, this.#limits, this.#now), burstMs);
+    const { state, storedBytes } = servesAt(held, packet) ? held : this.#load(packet);
+    const progress = runStep(state, new StepHost(packet, this.#limits, this.#now), pace);
     // A state in the middle of a step is that of no cursor.
-    if ("proceed" in progress) this.forget(key);
+    if (!isFinished(progress)) this.forget(key);
     return whenDone(progress, (result) => {
       const { outcome } = result;
       if (outcome.kind === "waiting" && outcome.state !== undefined) {
         const { bytes, isBase } = outcome.state;
-        const warm = { state, cursor: cursor + 1, storedBytes: bytes.length + (isBase ? 0 : storedBytes) };
+        const warm = { state, cursor: cursor + 1, epoch, storedBytes: bytes.length + (isBase ? 0 : storedBytes) };
         this.#states.set(key, warm, STATE_OVERHEAD_BYTES + STATE_EXPANSION * warm.storedBytes);
       } else {
         this.forget(key);
@@ -74,12 +94,12 @@ export class Executor {
     });
   }
 
-  #load(packet: TaskPacket): Warm {
+  #load(packet: TaskPacket): Pick<Warm, "state" | "storedBytes"> {
     const { cursor, chunks = [] } = packet;
     const program = this.#programOf(packet);
     const state =
       cursor === 0 ? LuaState.start(program, String(packet.seed), chunks[0]) : LuaState.restore(program, chunks);
-    return { state, cursor, storedBytes: chunks.reduce((sum, chunk) => sum + chunk.length, 0) };
+    return { state, storedBytes: chunks.reduce((sum, chunk) => sum + chunk.length, 0) };
   }
 
   #programOf({ program: key, ir = "" }: TaskPacket): LuaProgram {

@@ -49,6 +49,7 @@ export interface TaskPacket {
   /** Whether it began as a function of another continuation. */
   readonly isForked: boolean;
   readonly cursor: number;
+  readonly epoch: number;
   readonly seed: number;
   readonly program: number;
   readonly allow: readonly string[] | undefined;

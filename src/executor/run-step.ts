@@ -15,17 +15,18 @@ import type { Ending, Failure, Outcome, StepResult, Wait, WaitKind } from "./pac
 import { errorOfChild } from "./primitives/children.ts";
 import { isFacetOpen, isFrameOfFacet } from "./primitives/facets.ts";
 import { exportValue, type Resumer } from "./primitives/primitive.ts";
-import type { StepProgress } from "./progress.ts";
+import { OVERRAN, type Pace, type StepProgress } from "./progress.ts";
 import type { StepHost } from "./step-host.ts";
 
 const SHOWING_FUEL_PER_BYTE = 10_000;
 
 /** Advances a state to its next wait, or to its end. */
-export function runStep(state: LuaState, host: StepHost, burstMs: number | undefined): StepProgress {
+export function runStep(state: LuaState, host: StepHost, { burstMs, patienceMs }: Pace): StepProgress {
   const { delivery, isCancelling, failedChild } = host.packet;
   const resumer = RESUMERS[delivery.kind as keyof typeof RESUMERS] as Resumer<WaitKind>;
   const { fuel, memoryBytes } = host.limits;
-  const options: RunOptions = { fuel, memoryBytes, burstMs, host, input: () => resumer.resume(delivery.answer) };
+  const input = (): LuaValue[] => resumer.resume(delivery.answer);
+  const options: RunOptions = { fuel, memoryBytes, burstMs, patienceMs, host, input };
 
   const hasFailedFacet = (): boolean =>
     failedChild !== undefined && state.within(options, () => isFacetOpen(failedChild.facet));
@@ -34,6 +35,7 @@ export function runStep(state: LuaState, host: StepHost, burstMs: number | undef
   const wasDelivered = !mustUnwind() || resumer.survivesCancel?.(delivery.answer) === true;
 
   function whenStopped(outcome: LuaOutcome, next: (stopped: LuaOutcome) => StepProgress): StepProgress {
+    if (outcome.kind === "overran") return OVERRAN;
     if (outcome.kind !== "paused") return next(outcome);
     return { proceed: () => whenStopped(state.proceed(options, outcome.balance), next) };
   }

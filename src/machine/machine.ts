@@ -15,11 +15,12 @@ import { parseDuration } from "../values/duration.ts";
 import { canonical } from "../values/value.ts";
 import { ContinuationHandle } from "./handle.ts";
 import { HostMailbox } from "./mailbox.ts";
+import { readMetrics } from "./metrics.ts";
 import { prepareProgram } from "./programs.ts";
 import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
 import { openSpace } from "./space.ts";
-import { countStatuses, listSummaries } from "./summaries.ts";
+import { listSummaries } from "./summaries.ts";
 import type {
   Duration,
   Handle,
@@ -75,6 +76,9 @@ class OpenMachine implements Machine {
 
   async query<Result = Row>(sql: string, parameters?: QueryParameters, options?: QueryOptions): Promise<Result[]> {
     await this.#session.catchUp();
+    // The query has a connection of its own, which sees only the counts that have been saved.
+    if (this.#session.scheduler.worker !== undefined && /machine_metrics/i.test(sql))
+      await this.#session.change((transaction) => transaction.counters.save(transaction));
     return this.#session.queries.query(sql, parameters, options);
   }
 
@@ -151,8 +155,7 @@ class OpenMachine implements Machine {
   }
 
   async metrics(): Promise<Metrics> {
-    const { store } = this.#session.body;
-    return this.#session.read(() => ({ counters: store.counters.totals(store), statuses: countStatuses(store) }));
+    return this.#session.readOnce(() => readMetrics(this.#session.body.store));
   }
 
   async close(options: { grace?: Duration } = {}): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Failure } from "../executor/packet.ts";
-import type { CancelReason, FinalStatus } from "../store/continuations.ts";
+import type { CancelReason, FinalStatus, StoredEnding } from "../store/continuations.ts";
 import { sql } from "../store/sql.ts";
+import { explainFault } from "../store/storage-error.ts";
 import type { Reader } from "../store/transaction.ts";
 import { CursorsError } from "../values/errors.ts";
 import type { Value } from "../values/value.ts";
@@ -16,17 +17,17 @@ export interface Ending {
   error?: Failure;
 }
 
-const selectEnding = sql<
-  [key: number],
-  { status: FinalStatus; cancelReason: CancelReason | null; value: Uint8Array | null }
->(`
+const selectEnding = sql<[key: number], StoredEnding>(`
   SELECT c.status, c.cancel_reason AS cancelReason, k.value
   FROM continuations c CROSS JOIN checkpoints k ON k.key = c.head
   WHERE c.key = ? AND instr(' done failed cancelled ', c.status)`);
 
 export function readEnding(reader: Reader, key: number): Ending | undefined {
   const row = reader.use(selectEnding).get(key);
-  if (row === undefined) return undefined;
+  return row && decodeEnding(row);
+}
+
+function decodeEnding(row: StoredEnding): Ending {
   const { status, cancelReason } = row;
   const value = decodeIfAny(row.value);
   if (status === "done") return { status, cancelReason, result: value };
@@ -37,28 +38,24 @@ export function readEnding(reader: Reader, key: number): Ending | undefined {
 export function awaitResult(session: Session, key: number, id: string): Promise<Value> {
   const { store } = session.body;
   const promise = new Promise<Value>((resolve, reject) => {
-    const first = session.readOnce(() => readEnding(store, key));
-    if (first !== undefined) {
-      resolve(resultOf(first, id));
-      return;
-    }
+    session.requireOpen();
     const fail = (error: unknown): void => {
       stop();
       // Closing a machine must not crash a host over a result that it had stopped waiting for.
       if (error instanceof CursorsError && error.code === "MACHINE_CLOSED") promise.catch(() => {});
       reject(error);
     };
-    const notify = (): void => {
+    const notify = (known?: StoredEnding): void => {
       try {
-        const ending = readEnding(store, key);
+        const ending = known === undefined ? readEnding(store, key) : decodeEnding(known);
         if (ending === undefined) return;
         resolve(resultOf(ending, id));
         stop();
       } catch (thrown) {
-        fail(thrown);
+        fail(explainFault(thrown, store.path));
       }
     };
-    const stop = session.observers.ofEndings.add(key, { notify, fail });
+    const stop = session.observers.addOfEnding(key, { notify, fail });
   });
   return promise;
 }

@@ -1,6 +1,7 @@
 import { SpaceRequests } from "../executor/space-requests.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import type { Body } from "../scheduler/body.ts";
+import { systemClock } from "../scheduler/clock.ts";
 import { type Host, randomToken } from "../scheduler/host.ts";
 import { BUSY_PATIENCE_MS, type Progress, Pump } from "../scheduler/pump.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
@@ -40,7 +41,7 @@ export class Session {
   #onDrained: (() => void) | undefined;
 
   constructor(settings: Settings, driver: Driver, host: Host) {
-    const { mode, handlers, capabilities, onlyId, batchSize, clock, limits } = settings;
+    const { mode, handlers, capabilities, onlyId, workers, batchSize, clock, limits } = settings;
     const store = new Store(driver, settings.path, settings.isRelaxed);
     const grants = new Grants();
     const outbox = new Outbox(grants, randomToken(host));
@@ -52,9 +53,11 @@ export class Session {
     this.scheduler = new Scheduler(this.body, {
       work: mode === "inspect" ? undefined : { handlers: allHandlers, capabilities, onlyId },
       batchSize,
+      workers: mode === "inspect" ? 1 : workers,
+      hasSystemClock: clock === systemClock,
       // A tick promises a whole step.
       mayPause: mode === "run",
-      onSettled: () => {
+      onWork: () => {
         this.#pump.request();
         if (this.#isDrained) this.#onDrained?.();
       },
@@ -86,13 +89,20 @@ export class Session {
 
   /** Registers the worker, and takes over from any that are dead. */
   async start(): Promise<void> {
-    if (this.scheduler.worker !== undefined) await retryWhileBusy(BUSY_PATIENCE_MS, () => this.scheduler.storeOnly());
-    this.#pump.request();
+    const { scheduler } = this;
+    try {
+      await scheduler.startThreads();
+      if (scheduler.worker !== undefined) await retryWhileBusy(BUSY_PATIENCE_MS, () => scheduler.storeOnly());
+    } catch (thrown) {
+      await scheduler.stopThreads();
+      throw thrown;
+    }
+    this.#pump.start();
   }
 
   /** Resolves once the change is durable. `apply` may run more than once, so it must change only the database. */
   change<Result>(apply: (transaction: Transaction) => Result): Promise<Result> {
-    this.#requireOpen();
+    this.requireOpen();
     this.#pump.request();
     return this.scheduler.commands.submit(apply);
   }
@@ -130,7 +140,7 @@ export class Session {
 
   /** For a single query, which is a snapshot by itself. */
   readOnce<Result>(query: () => Result): Result {
-    this.#requireOpen();
+    this.requireOpen();
     try {
       return query();
     } catch (thrown) {
@@ -139,7 +149,7 @@ export class Session {
   }
 
   work(durationMs: number): Promise<Progress> {
-    this.#requireOpen();
+    this.requireOpen();
     if (this.scheduler.worker === undefined) throw invalid('a machine opened in the mode "inspect" runs nothing');
     return this.#pump.workUntil(durationMs === 0 ? Number.NEGATIVE_INFINITY : this.body.clock.now() + durationMs);
   }
@@ -158,7 +168,7 @@ export class Session {
     scheduler.attempts.abandonAll();
     this.#pump.stop();
     this.#isStopped = true;
-    await this.queries.close(closed());
+    await Promise.all([this.queries.close(closed()), scheduler.stopThreads()]);
     try {
       await retryWhileBusy(BUSY_PATIENCE_MS, () => {
         if (scheduler.hasWrites) scheduler.storeOnly();
@@ -189,7 +199,7 @@ export class Session {
     clearTimeout(timer);
   }
 
-  #requireOpen(): void {
+  requireOpen(): void {
     if (this.#closing !== undefined) throw closed();
   }
 }

@@ -3,10 +3,12 @@ import type { EffectHandler } from "../outbox/handler.ts";
 import { httpEffect } from "../outbox/http.ts";
 import { type Clock, systemClock } from "../scheduler/clock.ts";
 import { DEFAULT_LIMITS, type Limits } from "../scheduler/limits.ts";
+import type { Workers } from "../scheduler/placement.ts";
 import type { MachineOptions } from "./types.ts";
 import { invalid, readCapabilities, readChoice, readCount, readName, requireKnown, requireObject } from "./validate.ts";
 
 const DEFAULT_BATCH_SIZE = 256;
+const MAX_WORKERS = 256;
 
 /** A machine's options, checked and with their defaults. */
 export interface Settings {
@@ -16,6 +18,7 @@ export interface Settings {
   handlers: ReadonlyMap<string, EffectHandler>;
   /** Granted while the machine is open. A built-in handler is not a grant. */
   capabilities: string[];
+  workers: Workers;
   batchSize: number;
   isRelaxed: boolean;
   limits: Limits;
@@ -31,7 +34,6 @@ export function readSettings(options: MachineOptions): Settings {
   const { path, effects = {}, grants = [], only } = options;
   if (typeof path !== "string" || path === "" || path.includes("\0"))
     throw invalid('path must name a file, or be ":memory:"');
-  if ((options.workers ?? 1) !== 1) throw invalid("workers must be 1: steps run on the calling thread");
   const handlers = readHandlers(effects);
   return {
     path,
@@ -39,10 +41,11 @@ export function readSettings(options: MachineOptions): Settings {
     onlyId: only === undefined ? undefined : readName(only, "only"),
     handlers: new Map([["http", httpEffect], ...handlers]),
     capabilities: [...readCapabilities(grants, "grants"), ...handlers.map(([name]) => name)],
+    workers: readWorkers(options.workers ?? "auto"),
     batchSize: readCount(options.batchSize ?? DEFAULT_BATCH_SIZE, "batchSize", 1),
     isRelaxed: readChoice(options.durability ?? "full", ["full", "relaxed"], "durability") === "relaxed",
     limits: readLimits(options.limits ?? {}),
-    clock: readClock(options.clock ?? systemClock),
+    clock: options.clock == null ? systemClock : readClock(options.clock),
   };
 }
 
@@ -54,6 +57,11 @@ function readHandlers(effects: Record<string, EffectHandler>): [string, EffectHa
     if (typeof handler !== "function") throw invalid(`the handler of the effect "${name}" must be a function`);
   }
   return handlers;
+}
+
+function readWorkers(given: Workers): Workers {
+  if (given === "auto" || (Number.isInteger(given) && given >= 1 && given <= MAX_WORKERS)) return given;
+  throw invalid(`workers must be "auto", or a whole number from 1 to ${MAX_WORKERS}`);
 }
 
 function readLimits(given: Partial<Limits>): Limits {

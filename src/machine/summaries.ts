@@ -1,7 +1,7 @@
 import { findContinuationKey } from "../store/continuations.ts";
 import { sql } from "../store/sql.ts";
 import type { Reader } from "../store/transaction.ts";
-import { STATUSES, type Status } from "./status.ts";
+import { STATUSES } from "./status.ts";
 import type { ListFilter, Summary } from "./types.ts";
 import { invalid, readChoice, readCount, readName, requireKnown } from "./validate.ts";
 
@@ -18,9 +18,6 @@ const MATCHES = "instr(?, ' ' || status || ' ') AND program = coalesce(?, progra
 const selectOne = sql<[key: number], Summary>(`${SUMMARY} WHERE key = ?`);
 const selectOldest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key > ? AND ${MATCHES} ORDER BY key LIMIT ?`);
 const selectNewest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key < ? AND ${MATCHES} ORDER BY key DESC LIMIT ?`);
-const countByStatus = sql<[], { status: Status; count: number }>(
-  "SELECT status, count(*) AS count FROM cursor_machine_state GROUP BY status",
-);
 
 export function readSummary(reader: Reader, key: number): Summary {
   return { ...(reader.use(selectOne).get(key) as Summary) };
@@ -40,10 +37,4 @@ export function listSummaries(reader: Reader, filter: ListFilter): Summary[] {
     .use(isOldestFirst ? selectOldest : selectNewest)
     .all(from, ` ${statuses.join(" ")} `, program, limit)
     .map((row) => ({ ...row }));
-}
-
-export function countStatuses(reader: Reader): Record<Status, number> {
-  const counts = Object.fromEntries(STATUSES.map((status) => [status, 0])) as Record<Status, number>;
-  for (const { status, count } of reader.use(countByStatus).all()) counts[status] = count;
-  return counts;
 }

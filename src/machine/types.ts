@@ -7,7 +7,9 @@ import type { Clock } from "../scheduler/clock.ts";
 import type { Limits } from "../scheduler/limits.ts";
 import type { Progress } from "../scheduler/pump.ts";
 import type { WaitingFor } from "../scheduler/waits/wait-handler.ts";
+import type { Counter } from "../store/counters.ts";
 import type { LogEntry } from "../store/logs.ts";
+import type { Gauge } from "../store/metrics.ts";
 import type { Duration } from "../values/duration.ts";
 import type { Value } from "../values/value.ts";
 import type { QueryOptions } from "./query.ts";
@@ -45,8 +47,11 @@ export interface MachineOptions {
   mode?: "run" | "manual" | "inspect";
   /** Runs only the continuation with this id, which need not exist yet, and those that descend from it. */
   only?: string;
-  /** How many executors run steps. There is one, on the calling thread. */
-  workers?: 1;
+  /**
+   * Where steps run. 1 is the calling thread, and a greater number that many threads of their own. "auto" (the
+   * default) uses the calling thread, and starts others for programs whose steps are long enough to gain by it.
+   */
+  workers?: number | "auto";
   /** The most steps claimed and committed together. */
   batchSize?: number;
   /** "full" (the default) syncs each commit. "relaxed" survives a killed process but not a power cut. */
@@ -192,7 +197,9 @@ export interface Handle {
 
 export interface Metrics {
   /** Running totals over every process that has worked on this body. */
-  counters: Record<string, number>;
+  counters: Record<Counter, number>;
+  /** Means over those totals, and the present depth of the queues. */
+  gauges: Record<Gauge, number>;
   statuses: Record<Status, number>;
 }
 

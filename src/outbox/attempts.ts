@@ -22,6 +22,8 @@ export interface AttemptsOptions {
   valueBytes: number;
   now(): number;
   isGranted(effect: ClaimedEffect, capability: string): boolean;
+  /** Told how many handlers are running, when that changes. */
+  onCount(count: number): void;
   /** Called once for each attempt, and never from inside `start`. */
   onSettled(settlement: Settlement): void;
 }
@@ -89,7 +91,7 @@ export class Attempts {
     const context = new Context(attempt, this.#options);
     const timeoutAt = this.#options.now() + effect.timeoutMs;
     const flight: Flight = { attempt, context, timeoutAt, reason: undefined, index: this.#flights.length };
-    this.#flights.push(flight);
+    this.#options.onCount(this.#flights.push(flight));
     this.timeoutAt = Math.min(this.timeoutAt, flight.timeoutAt);
     let answer: Promise<unknown>;
     try {
@@ -112,6 +114,7 @@ export class Attempts {
   /** Whatever the handlers do from now on is ignored. */
   abandonAll(): void {
     this.#flights = [];
+    this.#options.onCount(0);
     this.timeoutAt = Number.POSITIVE_INFINITY;
   }
 
@@ -158,6 +161,7 @@ export class Attempts {
     last.index = flight.index;
     flights[flight.index] = last;
     flights.pop();
+    this.#options.onCount(flights.length);
     if (flights.length === 0) this.timeoutAt = Number.POSITIVE_INFINITY;
     this.#options.onSettled(settlement);
   }

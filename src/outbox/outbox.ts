@@ -122,12 +122,13 @@ export class Outbox {
     return queues;
   }
 
-  #claim(transaction: Transaction, taker: Taker, effect: statements.ClaimedEffect): void {
+  #claim(transaction: Transaction, taker: Taker, effect: statements.DueEffect): void {
     if (!this.#grants.permits(effect.capability, effect.family, transaction.now)) {
       transaction.use(statements.markBlocked).run(effect.key);
       block(transaction, effect.continuation, effect.capability);
     } else if (taker.handles(effect.name) && transaction.use(statements.lease).run(taker.worker, effect.key) === 1) {
       handOver(transaction, taker, effect, undefined);
+      transaction.afterCommit(() => transaction.counters.add("outbox_wait_ms", transaction.now - effect.dueAt));
     }
   }
 }

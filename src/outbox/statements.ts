@@ -21,6 +21,8 @@ export interface ClaimedEffect {
   timeoutMs: number;
 }
 
+export type DueEffect = ClaimedEffect & { dueAt: number };
+
 /** What deciding on a retry needs. */
 export interface OpenEffect {
   key: number;
@@ -83,8 +85,8 @@ const OF_FAMILY = `FROM effects e CROSS JOIN continuations c ON c.key = e.contin
   WHERE e.name = ? AND coalesce(? = coalesce(c.family, c.id), 1)`;
 
 /** With no family, those of all. */
-export const selectDue = sql<[name: string, family: string | null, now: number, limit: number], ClaimedEffect>(
-  `${CLAIMED} ${OF_FAMILY} AND e.due_at <= ? ORDER BY e.due_at LIMIT ?`,
+export const selectDue = sql<[name: string, family: string | null, now: number, limit: number], DueEffect>(
+  `${CLAIMED}, e.due_at AS dueAt ${OF_FAMILY} AND e.due_at <= ? ORDER BY e.due_at LIMIT ?`,
 );
 
 export const selectNextDue = sql<[name: string, family: string | null], { dueAt: number }>(

@@ -1,5 +1,5 @@
-// The two transitions that give a continuation its next cursor. Each is guarded on the epoch, so a cursor has one
-// successor however often its step is run, and a step that a cancel overtook leaves no trace.
+// The transitions that give a continuation its next cursor. Each is guarded on where its step began, so a cursor has
+// one successor however often its step is run, and a step that a cancel overtook leaves no trace.
 
 import type { Ending, Outcome, StepResult } from "../executor/packet.ts";
 import type { Taker } from "../outbox/outbox.ts";
@@ -32,6 +32,11 @@ const parkLeased = sql<
   UPDATE continuations
   SET status = ?, cursor = cursor + 1, head = ?, worker = NULL, ready_order = ?, wake_at = ?, pending = ?, updated_at = ?
   WHERE key = ? AND status = 'leased' AND epoch = ?`);
+
+/** It changes no indexed column, and so costs a third as much. */
+const parkAwaiting = sql<[head: number, now: number, key: number, earlierHead: number]>(`
+  UPDATE continuations SET cursor = cursor + 1, head = ?, updated_at = ?
+  WHERE key = ? AND head = ? AND status = 'awaiting' AND cancel_reason IS NULL`);
 
 /** The first final status wins. */
 const finish = sql<[status: string, head: number, now: number, key: number, epoch: number]>(`
@@ -66,14 +71,36 @@ export function park(
   return true;
 }
 
+/** Takes a continuation straight from its one effect, whose receipt this transaction has stored, to its next. */
+export function parkAgain(
+  transaction: Transaction,
+  body: Body,
+  taker: Taker,
+  waiter: Position,
+  step: Step<Waiting>,
+): boolean {
+  const { wait } = step.outcome;
+  const parked = successorOf(transaction, waiter, wait.kind);
+  if (transaction.use(parkAwaiting).run(parked.head, transaction.now, waiter.key, waiter.head) === 0) return false;
+  record(transaction, body, waiter, parked, step, null);
+  waitHandler(wait.kind).register?.(transaction, parked, wait, body, taker);
+  return true;
+}
+
 /** Gives a continuation its final status, unless it has one or `at` is out of date. Children that are left end by force. */
-export function end(transaction: Transaction, body: Body, at: Position, step: Step<Ending>): boolean {
+export function end(
+  transaction: Transaction,
+  body: Body,
+  at: Position,
+  step: Step<Ending>,
+  mayHaveChildren = true,
+): boolean {
   const { outcome } = step;
   const ended = successorOf(transaction, at, outcome.kind);
   if (transaction.use(finish).run(outcome.kind, ended.head, transaction.now, at.key, at.epoch) === 0) return false;
   record(transaction, body, at, ended, step, outcome.value);
-  transaction.ended.push(at.key);
-  if (hasOpenChildren(transaction, at.key)) {
+  transaction.ended.push({ key: at.key, status: outcome.kind, cancelReason: at.cancelReason, value: outcome.value });
+  if (mayHaveChildren && hasOpenChildren(transaction, at.key)) {
     cancelChildren(transaction, at.key, "requested", true);
     dismissFailures(transaction, at.key);
   }
@@ -108,6 +135,7 @@ function record(
     isCleanup: isWaiting && outcome.isCleanup,
     value,
   });
+  transaction.counters.noteCursor(to.cursor);
   findWaitHandler(from.kind)?.leave?.(transaction, from, step.wasDelivered, body);
   applyIntents(transaction, body, to, step.intents);
 }

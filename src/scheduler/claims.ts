@@ -1,14 +1,36 @@
-import type { Delivery } from "../executor/packet.ts";
+import type { Delivery, StepResult } from "../executor/packet.ts";
+import type { StepProgress } from "../executor/progress.ts";
 import { block, POSITION_COLUMNS, type Position } from "../store/continuations.ts";
 import { sql } from "../store/sql.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
+import type { Success } from "./settle.ts";
 
 /** A continuation under this worker's lease. */
 export interface Task {
   readonly claim: Position;
   /** The wait's answer, if it is at hand and need not be read. */
   readonly delivery: Delivery | undefined;
+  /** What came of running it ahead of its receipt. */
+  begun: StepProgress | undefined;
+  /** Whether it has been tried, and did not finish. */
+  isLong: boolean;
+  /** Whether it is back from the pool, where every thread was busy. */
+  isStranded: boolean;
+  /** How many threads have died with it. */
+  deaths: number;
+}
+
+/** A step that has run, and has yet to commit. */
+export interface Step {
+  readonly claim: Position;
+  readonly result: StepResult;
+  /** The receipt that it ran ahead of. It then has no lease. */
+  readonly receipt?: Success;
+}
+
+export function newTask(claim: Position, delivery: Delivery | undefined, begun?: StepProgress): Task {
+  return { claim, delivery, begun, isLong: false, isStranded: false, deaths: 0 };
 }
 
 const RUNNABLE = `SELECT ${POSITION_COLUMNS} FROM continuations c LEFT JOIN checkpoints k ON k.key = c.head`;
@@ -25,9 +47,9 @@ const leaseRunnable = sql<[worker: number, key: number]>(`
   UPDATE continuations SET status = 'leased', worker = ?, epoch = epoch + 1, ready_order = NULL
   WHERE key = ? AND status = 'runnable'`);
 
-const leaseAwaiting = sql<[worker: number, key: number, epoch: number]>(`
+const leaseAwaiting = sql<[worker: number, key: number, head: number]>(`
   UPDATE continuations SET status = 'leased', worker = ?, epoch = epoch + 1, pending = 0
-  WHERE key = ? AND status = 'awaiting' AND epoch = ? AND cancel_reason IS NULL`);
+  WHERE key = ? AND status = 'awaiting' AND head = ? AND cancel_reason IS NULL`);
 
 const releaseOfWorker = sql<[readyOrder: number, worker: number]>(`
   UPDATE continuations SET status = 'runnable', worker = NULL, epoch = epoch + 1, ready_order = ? WHERE worker = ?`);
@@ -53,49 +75,65 @@ export class Claims {
   claimRunnable(onlyId: string | undefined): void {
     const transaction = this.#transaction;
     if (!transaction.agenda.hasRunnable || this.#room <= 0) return;
-    const rows = onlyId === undefined ? transaction.use(selectOldest).all(this.#room) : this.#runnableOfFamily(onlyId);
-    transaction.agenda.hasRunnable = rows.length === this.#room;
-    for (const row of rows) {
-      const need = this.#unmetNeed(row);
+    // One row more tells whether any are left.
+    const limit = this.#room + 1;
+    const rows =
+      onlyId === undefined ? transaction.use(selectOldest).all(limit) : this.#runnableOfFamily(onlyId, limit);
+    transaction.agenda.hasRunnable = rows.length === limit;
+    for (const row of rows.slice(0, this.#room)) {
+      const need = unmetNeed(transaction, this.#body, row);
       if (need !== undefined) block(transaction, row.key, need);
-      else if (transaction.use(leaseRunnable).run(this.#worker, row.key) === 1) this.#accept(row, undefined);
+      else if (transaction.use(leaseRunnable).run(this.#worker, row.key) === 1)
+        this.#accept(newTask(leasedAt(row), undefined));
     }
   }
 
   /**
-   * Wakes and claims in one statement a continuation that this worker parked, so that it never passes through the
-   * queue. False if it should queue after all: others are ahead of it, or something has happened to it since.
+   * Claims a continuation that this worker parked, so that it never passes through the queue. False if it should
+   * queue after all: others are ahead of it, or something has happened to it since.
    */
-  claimWaiter(waiter: Position, delivery: Delivery): boolean {
-    if (this.#room <= 0 || this.#unmetNeed(waiter) !== undefined) return false;
-    if (this.#transaction.use(leaseAwaiting).run(this.#worker, waiter.key, waiter.epoch) === 0) return false;
-    this.#accept(waiter, delivery);
-    return true;
+  claimWaiter(waiter: Position, delivery: Delivery, begun: StepProgress | undefined): boolean {
+    if (this.#room <= 0 || unmetNeed(this.#transaction, this.#body, waiter) !== undefined) return false;
+    const claim = leaseWaiter(this.#transaction, this.#worker, waiter);
+    if (claim !== undefined) this.#accept(newTask(claim, delivery, begun));
+    return claim !== undefined;
   }
 
-  #runnableOfFamily(id: string): Position[] {
+  #runnableOfFamily(id: string, limit: number): Position[] {
     const root = this.#transaction.use(selectById).all(id);
-    return root.concat(this.#transaction.use(selectDescendants).all(id, this.#room - root.length));
+    return root.concat(this.#transaction.use(selectDescendants).all(id, limit - root.length));
   }
 
-  /** Cleanup may run without the program's needs, since each of its effects is checked anyway. */
-  #unmetNeed({ program, family, kind, cancelReason }: Position): string | undefined {
-    if (cancelReason !== null || kind === "ending") return undefined;
-    const { programs, grants } = this.#body;
-    return programs.needsOf(program).find((need) => !grants.meets(need, family, this.#transaction.now));
-  }
-
-  #accept(
-    { key, id, family, program, seed, cursor, head, kind, epoch, cancelReason }: Position,
-    delivery: Delivery | undefined,
-  ): void {
+  #accept(task: Task): void {
     this.#room--;
-    const task = {
-      claim: { key, id, family, program, seed, cursor, head, kind, epoch: epoch + 1, cancelReason },
-      delivery,
-    };
     this.#transaction.afterCommit(() => this.#take(task));
   }
+}
+
+/** Wakes and leases in one statement, unless something has happened to the continuation since it was parked. */
+export function leaseWaiter(transaction: Transaction, worker: number, waiter: Position): Position | undefined {
+  return transaction.use(leaseAwaiting).run(worker, waiter.key, waiter.head) === 0 ? undefined : leasedAt(waiter);
+}
+
+/** Cleanup may run without the program's needs, since each of its effects is checked anyway. */
+export function unmetNeed({ now }: Transaction, { programs, grants }: Body, at: Position): string | undefined {
+  if (at.cancelReason !== null || at.kind === "ending") return undefined;
+  return programs.needsOf(at.program).find((need) => !grants.meets(need, at.family, now));
+}
+
+export function leasedAt({
+  key,
+  id,
+  family,
+  program,
+  seed,
+  cursor,
+  head,
+  kind,
+  epoch,
+  cancelReason,
+}: Position): Position {
+  return { key, id, family, program, seed, cursor, head, kind, epoch: epoch + 1, cancelReason };
 }
 
 export function releaseTasks(transaction: Transaction, worker: number): void {

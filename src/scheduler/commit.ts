@@ -31,7 +31,7 @@ export function commitStep(
   const isLive =
     outcome.kind === "waiting"
       ? park(transaction, body, taker, claim, { intents, outcome, wasDelivered })
-      : end(transaction, body, claim, { intents, outcome, wasDelivered });
+      : end(transaction, body, claim, { intents, outcome, wasDelivered }, claim.kind === "ending");
   if (isLive && claim.cancelReason === "child") renewInterruption(transaction, claim.key);
   carryOutCancels(transaction, body);
   return isLive;

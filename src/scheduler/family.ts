@@ -75,7 +75,7 @@ export function cancelChildren(
 /** Wakes whoever waits for a continuation that has ended, and starts the sibling that waited for its place. */
 export function announceEnding(transaction: Transaction, body: Body, ended: Position, ending: Ending): void {
   const joiners = notifyJoiners(transaction, ended.key, ending.kind);
-  const row = readChild(transaction, ended.key);
+  const row = ended.family === ended.id ? undefined : readChild(transaction, ended.key);
   if (row === undefined) return;
   let standing: Standing = "settled";
   if (ending.kind === "failed" && !joiners.some(({ rule }) => isClaiming(rule))) {

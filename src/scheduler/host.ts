@@ -1,7 +1,29 @@
+import type { StepLimits } from "../executor/limits.ts";
+import type { Batch } from "../executor/serve.ts";
 import type { QueryRunner } from "../query/runner.ts";
 
 /** "alive" and "gone" are proven. Where neither can be, a worker's lease decides. */
 export type Liveness = "alive" | "gone" | "unknown";
+
+/** Threads that each run `createServer`, answering once when they are ready and then once for each batch. */
+export interface Threads {
+  /** How many can compute at once. */
+  readonly parallelism: number;
+  start(limits: StepLimits, options: ThreadOptions): Thread;
+}
+
+export interface ThreadOptions {
+  /** Whether it should end by itself when it has long been idle. It then gives no error. */
+  readonly mayRetire: boolean;
+  onAnswers(answers: Uint8Array): void;
+  onEnd(error: unknown): void;
+}
+
+export interface Thread {
+  send(batch: Batch): void;
+  /** Nothing more is heard of it. */
+  stop(): Promise<void>;
+}
 
 /** What the scheduler needs of its surroundings, besides a driver and a clock. */
 export interface Host {
@@ -11,6 +33,8 @@ export interface Host {
   readonly isShared: boolean;
   /** Runs read-only SQL away from the machine's thread. */
   readonly queries: QueryRunner;
+  /** Without these, every step runs on the machine's thread. */
+  readonly threads?: Threads;
   /** An unpredictable whole number below `RANDOM_RANGE`. */
   random(): number;
   /** Calls back soon, after pending promises and I/O have had their turn. */

@@ -42,7 +42,7 @@ export class Pump {
   #isAutomatic: boolean;
   #spells: Spell[] = [];
   #isDeferred = false;
-  #isStopped = false;
+  #isStopped = true;
   #timer: { at: number; cancel(): void } | undefined;
   #isHinted = false;
   #polledAt = Number.NEGATIVE_INFINITY;
@@ -59,6 +59,11 @@ export class Pump {
       this.#isHinted = true;
       this.request();
     });
+  }
+
+  start(): void {
+    this.#isStopped = false;
+    this.request();
   }
 
   /** Everything requested before the event loop next turns is served together. */
@@ -110,10 +115,16 @@ export class Pump {
       return;
     }
     const now = this.#body.clock.now();
-    const { dueAt, attempts } = this.#scheduler;
-    if (this.#spells.length > 0) this.#endSpells(({ until }) => now >= until || (attempts.size === 0 && dueAt > until));
+    if (this.#spells.length > 0) this.#endSpells(({ until }) => this.#isSpellOver(until, now));
     this.#arm(now);
   };
+
+  /** Unless the machine works by itself, nothing but the spell would commit the steps that threads have in hand. */
+  #isSpellOver(until: number, now: number): boolean {
+    const { dueAt, attempts, hasStepsOnThreads } = this.#scheduler;
+    if (now >= until) return this.#isAutomatic || !hasStepsOnThreads;
+    return attempts.size === 0 && !hasStepsOnThreads && dueAt > until;
+  }
 
   #step(): void {
     const scheduler = this.#scheduler;
@@ -148,7 +159,7 @@ export class Pump {
 
   #arm(now: number): void {
     const { clock, host } = this.#body;
-    const dueAt = this.#spells.reduce((at, spell) => Math.min(at, spell.until), this.#dueAt);
+    const dueAt = this.#spells.reduce((at, { until }) => (until > now ? Math.min(at, until) : at), this.#dueAt);
     if (dueAt <= now) {
       this.request();
     } else if (host.isShared || dueAt < Number.POSITIVE_INFINITY) {

@@ -1,10 +1,10 @@
 import type { Executor } from "../executor/executor.ts";
 import { faultStep } from "../executor/failure.ts";
 import type { Delivery, TaskPacket } from "../executor/packet.ts";
-import type { StepProgress } from "../executor/progress.ts";
+import type { Pace, StepProgress } from "../executor/progress.ts";
 import { readStateChunks } from "../store/checkpoints.ts";
 import { readChild } from "../store/children.ts";
-import { isCancelling } from "../store/continuations.ts";
+import { isCancelling, type Position } from "../store/continuations.ts";
 import { isStorageFault } from "../store/storage-error.ts";
 import type { Body } from "./body.ts";
 import type { Task } from "./claims.ts";
@@ -12,9 +12,15 @@ import { findFailedChild } from "./family.ts";
 import { CHILD_WAITS } from "./waits/children.ts";
 import { waitHandler } from "./waits/index.ts";
 
-export function runTask(body: Body, executor: Executor, task: Task, burstMs?: number): StepProgress {
+/** What an executor has already, and need not be sent. */
+interface Holder {
+  heldBytes(claim: Position): number | undefined;
+  holdsProgram(program: number): boolean;
+}
+
+export function runTask(body: Body, executor: Executor, task: Task, pace: Pace = {}): StepProgress {
   return failingAlone(executor, task.claim.key, () => {
-    if (task.claim.kind !== "ending") return executor.run(packetOf(body, executor, task), burstMs);
+    if (task.claim.kind !== "ending") return executor.run(packetOf(body, executor, task), pace);
     executor.forget(task.claim.key);
     return { intents: [], outcome: CHILD_WAITS.ending.answer(body.store, task.claim), wasDelivered: true };
   });
@@ -32,10 +38,10 @@ export function failingAlone(executor: Executor, key: number, work: () => StepPr
 }
 
 /** History and programs never change, so this needs no transaction and holds up no other writer. */
-function packetOf({ store, programs }: Body, executor: Executor, { claim, delivery }: Task): TaskPacket {
-  const { key, id, family, cursor, seed, program, kind, cancelReason } = claim;
+export function packetOf({ store, programs }: Body, executor: Holder, { claim, delivery }: Task): TaskPacket {
+  const { key, id, family, cursor, epoch, seed, program, kind, cancelReason } = claim;
   const isForked = family !== id && typeof readChild(store, key)?.fork === "number";
-  const isWarm = executor.holdsState(key, cursor);
+  const isWarm = executor.heldBytes(claim) !== undefined;
   const needsRestore = !isWarm && (cursor > 0 || isForked);
   if (needsRestore) store.counters.add("restores", 1);
   return {
@@ -44,6 +50,7 @@ function packetOf({ store, programs }: Body, executor: Executor, { claim, delive
     family,
     isForked,
     cursor,
+    epoch,
     seed,
     program,
     allow: programs.get(program).allow,

@@ -3,40 +3,38 @@
 //   1. unsynced: callers' commands, receipts, timers and claims. A crash can lose it all and break no promise.
 //   2. synced: the steps' intents and states, and leases on effects. Its one sync covers both transactions.
 //
+// The first is left out when it has nothing to do, as when each step in hand has run ahead of its receipt.
 // Only then are callers answered, observers told and handlers started. Whatever a turn has in hand stays in memory
 // until the transaction that stores it has committed, so a turn that throws can simply be taken again.
 
 import { renewLeases } from "../dataspace/body-lease.ts";
 import { expire } from "../dataspace/expiry.ts";
 import { isAllowed } from "../executor/capabilities.ts";
-import { Executor } from "../executor/executor.ts";
 import { faultStep } from "../executor/failure.ts";
-import { type Attempt, Attempts, type Settlement } from "../outbox/attempts.ts";
+import { type Attempt, Attempts } from "../outbox/attempts.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
 import type { Taker } from "../outbox/outbox.ts";
 import { selectCancelledOfWorker } from "../outbox/statements.ts";
 import type { Durability } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
+import { commitAhead, runAhead } from "./ahead.ts";
 import type { Body } from "./body.ts";
-import { Claims } from "./claims.ts";
+import { Claims, type Step } from "./claims.ts";
 import { Commands } from "./commands.ts";
 import { commitStep } from "./commit.ts";
-import { Runner, type Step } from "./runner.ts";
-import { settle } from "./settle.ts";
+import type { PlacementOptions } from "./placement.ts";
+import { Runner } from "./runner.ts";
+import { type Settled, settle } from "./settle.ts";
 import { fireTimers } from "./timers.ts";
 import { noticeDeaths } from "./upkeep.ts";
 import { Worker } from "./worker.ts";
 
-export interface SchedulerOptions {
+export interface SchedulerOptions extends PlacementOptions {
   /** Left out by a machine that only inspects. */
   work:
     | { handlers: ReadonlyMap<string, EffectHandler>; capabilities: string[]; onlyId: string | undefined }
     | undefined;
   batchSize: number;
-  /** Whether a long step may be spread over several turns. */
-  mayPause: boolean;
-  /** A handler has settled, so there is work for a turn. */
-  onSettled(): void;
   /** Called in the transaction in which a worker that was taken for dead registers again. */
   onReturn(transaction: Transaction): void;
   /** Told of each transaction once it is durable. */
@@ -51,9 +49,8 @@ export class Scheduler {
   readonly progress = { steps: 0, effectsStarted: 0 };
   readonly #body: Body;
   readonly #options: SchedulerOptions;
-  readonly #executor: Executor;
   readonly #runner: Runner;
-  #settlements: Settlement[] = [];
+  #settlements: Settled[] = [];
   #steps: Step[] = [];
   #leased: Attempt[] = [];
   #cancelled: number[] = [];
@@ -65,9 +62,9 @@ export class Scheduler {
     const { work } = options;
     this.#body = body;
     this.#options = options;
-    this.#executor = new Executor(limits, clock.now);
-    this.#runner = new Runner(body, this.#executor, options.mayPause);
+    this.#runner = new Runner(body, options);
     this.worker = work && new Worker(body, work.capabilities, work.onlyId, () => this.#dropLostWork());
+    body.store.counters.occupy("open_ms", work === undefined ? 0 : 1);
     this.attempts = new Attempts({
       handlers: work?.handlers ?? new Map(),
       valueBytes: limits.valueBytes,
@@ -75,9 +72,10 @@ export class Scheduler {
       isGranted: (effect, capability) =>
         isAllowed(programs.get(effect.program).allow, capability) &&
         grants.permits(capability, effect.family, clock.now()),
+      onCount: (count) => body.store.counters.occupy("network_ms", count),
       onSettled: (settlement) => {
         this.#settlements.push(settlement);
-        options.onSettled();
+        options.onWork();
       },
     });
   }
@@ -92,7 +90,7 @@ export class Scheduler {
   /** When a working turn will next find something to do. */
   get dueAt(): number {
     const { agenda } = this.#body.store;
-    if (this.hasWrites || this.#runner.hasWork || agenda.hasRunnable || this.#shouldReconcile)
+    if (this.hasWrites || this.#runner.hasWork || (agenda.hasRunnable && this.#room > 0) || this.#shouldReconcile)
       return Number.NEGATIVE_INFINITY;
     const effectAt = this.#effectRoom > 0 ? agenda.effectAt : Number.POSITIVE_INFINITY;
     return Math.min(agenda.timerAt, agenda.expiryAt, effectAt, this.attempts.timeoutAt);
@@ -106,8 +104,27 @@ export class Scheduler {
     return Math.min(store.agenda.expiryAt, host.isShared ? store.agenda.renewalAt : Number.POSITIVE_INFINITY);
   }
 
+  get hasStepsOnThreads(): boolean {
+    return this.#runner.placement.pool?.isBusy === true;
+  }
+
+  /** How many more steps may be taken up. A tick is one batch, however many turns its threads need. */
+  get #room(): number {
+    if (!this.#options.mayPause && this.hasStepsOnThreads) return 0;
+    return this.#options.batchSize - this.#runner.load - this.#steps.length;
+  }
+
   get #effectRoom(): number {
     return this.#body.limits.effectsInFlight - this.attempts.size;
+  }
+
+  async startThreads(): Promise<void> {
+    await this.#runner.placement.start();
+  }
+
+  /** Drops the steps that they have in hand. */
+  async stopThreads(): Promise<void> {
+    await this.#runner.placement.pool?.stop();
   }
 
   /** Looks for dead workers without taking the write lock. The next turn reconciles them. */
@@ -132,11 +149,18 @@ export class Scheduler {
   turn(): void {
     const { store, clock } = this.#body;
     const hadWrites = this.hasWrites;
-    const intake = this.#write("unsynced", (transaction, worker) => this.#takeIn(transaction, worker as number));
+    this.#runner.beginTurn();
+    // Nobody is overtaken while the queue is empty, and a step that may not pause would keep its receipt waiting.
+    if (this.#settlements.length > 0 && !store.agenda.hasRunnable && this.#options.mayPause)
+      this.#settlements = runAhead(this.#runner, this.#settlements, this.#room, this.#steps);
+    const intake = this.#needsIntake(clock.now())
+      ? this.#write("unsynced", (transaction, worker) => this.#takeIn(transaction, worker as number))
+      : undefined;
     // Each query outside a transaction takes and drops a file lock, which costs more than the query.
     if (this.#runner.load > 1) store.read(() => this.#runner.run(this.#steps));
     else this.#runner.run(this.#steps);
-    const owesSync = hadWrites || intake.touched.length > 0 || intake.hasNewsForHosts;
+    const ranAt = performance.now();
+    const owesSync = hadWrites || (intake !== undefined && (intake.touched.length > 0 || intake.hasNewsForHosts));
     if (owesSync || this.#steps.length > 0 || (this.#effectRoom > 0 && clock.now() >= store.agenda.effectAt)) {
       this.#write("synced", (transaction, worker) => {
         const taker = this.#taker(worker as number, this.#effectRoom);
@@ -149,7 +173,7 @@ export class Scheduler {
       });
     }
     this.#publish();
-    this.#startAttempts();
+    this.#startAttempts(ranAt);
   }
 
   /** Hands back every lease, so that no other worker need wait for it. */
@@ -202,13 +226,19 @@ export class Scheduler {
     return transaction.worker;
   }
 
+  #needsIntake(now: number): boolean {
+    const { agenda } = this.#body.store;
+    if (this.commands.hasWaiting || this.#settlements.length > 0 || this.#shouldReconcile) return true;
+    if (agenda.hasRunnable || agenda.hasCancelledEffects || this.worker?.isHeartbeatDue(now)) return true;
+    return now >= Math.min(agenda.timerAt, agenda.expiryAt) || agenda.isRenewalDue(now);
+  }
+
   #takeIn(transaction: Transaction, worker: number): void {
     const onlyId = this.worker?.onlyId;
     this.commands.apply(transaction);
     fireTimers(transaction, this.#body);
     const startedAt = performance.now();
-    const room = this.#options.batchSize - this.#runner.load - this.#steps.length;
-    const claims = new Claims(transaction, this.#body, worker, room, (task) => this.#runner.add(task));
+    const claims = new Claims(transaction, this.#body, worker, this.#room, (task) => this.#runner.add(task));
     // The queue is served first: any room that it leaves means that nobody is overtaken by a direct claim.
     claims.claimRunnable(onlyId);
     this.#settle(transaction, claims);
@@ -226,16 +256,24 @@ export class Scheduler {
 
   /** Returns how many committed. The executor forgets every state that did not. */
   #commitSteps(transaction: Transaction, taker: Taker): number {
+    const body = this.#body;
     let committed = 0;
     transaction.isolate(
       this.#steps,
-      ({ claim, result }) => {
-        if (commitStep(transaction, this.#body, taker, claim, result)) committed++;
-        else this.#executor.forget(claim.key);
+      (step) => {
+        const { claim, result, receipt } = step;
+        const isLive =
+          receipt === undefined
+            ? commitStep(transaction, body, taker, claim, result)
+            : commitAhead(transaction, body, taker, step, receipt);
+        if (isLive) committed++;
+        else this.#runner.forget(claim.key);
       },
-      ({ claim }, thrown) => {
-        this.#executor.forget(claim.key);
-        if (commitStep(transaction, this.#body, taker, claim, faultStep(thrown))) committed++;
+      ({ claim, receipt }, thrown) => {
+        this.#runner.forget(claim.key);
+        // Either may be at fault. The usual course tries them one at a time.
+        if (receipt !== undefined) settle(transaction, body, [receipt], undefined);
+        else if (commitStep(transaction, body, taker, claim, faultStep(thrown))) committed++;
       },
     );
     transaction.afterCommit(() => {
@@ -274,9 +312,11 @@ export class Scheduler {
     this.attempts.signal("CANCELLED", "the continuation was cancelled", new Set(this.#cancelled.splice(0)));
   }
 
-  #startAttempts(): void {
+  #startAttempts(askedAt: number): void {
     const leased = this.#leased.splice(0);
-    this.#body.store.counters.add("effect_attempts", leased.length);
+    const { counters } = this.#body.store;
+    counters.add("effect_attempts", leased.length);
+    counters.add("outbox_wait_ms", leased.length * (performance.now() - askedAt));
     this.progress.effectsStarted += leased.length;
     for (const attempt of leased) this.attempts.start(attempt);
   }

@@ -60,8 +60,8 @@ export class Worker {
     const key = transaction.isCacheStale ? transaction.use(selectSelf).get(this.#token)?.key : this.#key;
     if (key === undefined) return this.#register(transaction);
     if (this.isHeartbeatDue(transaction.now)) {
-      transaction.use(renew).run(transaction.now + this.#leaseMs, key);
-      this.#body.store.counters.save(transaction);
+      transaction.counters.timeRenewal(() => transaction.use(renew).run(transaction.now + this.#leaseMs, key));
+      transaction.counters.save(transaction);
       transaction.afterCommit(() => {
         this.#renewedAt = transaction.now;
       });
@@ -105,6 +105,7 @@ export class Worker {
     const { key } = transaction
       .use(insert)
       .get(this.#token, host.process, this.onlyId ?? null, now, now + leaseMs) as Peer;
+    transaction.agenda.assumeEverything();
     noticeDeaths(transaction, this.#body, this.#token);
     grants.add(transaction, this.#capabilities, key, null);
     unblockGranted(transaction, grants, this.onlyId);

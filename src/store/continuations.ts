@@ -26,6 +26,12 @@ export interface Position {
   cancelReason: CancelReason | null;
 }
 
+export interface StoredEnding {
+  status: FinalStatus;
+  cancelReason: CancelReason | null;
+  value: Uint8Array | null;
+}
+
 export interface ContinuationRow extends Position {
   status: StoredStatus;
   isCleanup: number;
@@ -74,6 +80,11 @@ export function findContinuationKey(reader: Reader, id: string): number | undefi
 
 export function readContinuation(reader: Reader, key: number): ContinuationRow {
   return reader.use(selectByKey).get(key) as ContinuationRow;
+}
+
+/** Whether a cancel, or another worker, has taken the lease of a claim. */
+export function isOvertaken(reader: Reader, { key, epoch }: Position): boolean {
+  return readContinuation(reader, key).epoch !== epoch;
 }
 
 /** Ends a wait. A continuation that is running, or has ended, is left alone. */

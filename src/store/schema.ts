@@ -2,6 +2,9 @@
 // so a commit dirties few pages however large the body is. CHECKs spell out their alternatives with OR, because
 // SQLite builds a temporary table for an IN list each time that a statement runs.
 
+import { COUNTERS } from "./counters.ts";
+import { METRICS_VIEW } from "./metrics.ts";
+
 /** "CURS" in ASCII. */
 export const APPLICATION_ID = 0x43555253;
 export const SCHEMA_VERSION = 1;
@@ -56,9 +59,10 @@ CREATE TABLE continuations (
 ) STRICT;
 CREATE INDEX continuations_runnable ON continuations (ready_order) WHERE ready_order IS NOT NULL;
 CREATE INDEX continuations_leased ON continuations (worker) WHERE worker IS NOT NULL;
-CREATE INDEX continuations_timers ON continuations (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX continuations_timers ON continuations (wake_at, pending) WHERE wake_at IS NOT NULL;
 CREATE INDEX continuations_deadlines ON continuations (deadline_at) WHERE deadline_at IS NOT NULL;
 CREATE INDEX continuations_blocked ON continuations (blocked_on) WHERE blocked_on IS NOT NULL;
+CREATE INDEX continuations_cancelled ON continuations (status, cancel_reason) WHERE cancel_reason IS NOT NULL;
 CREATE INDEX continuations_family ON continuations (family, status, ready_order) WHERE family IS NOT NULL;
 
 CREATE TABLE checkpoints (
@@ -172,10 +176,19 @@ CREATE TABLE body_capabilities (
 ) STRICT;
 CREATE UNIQUE INDEX body_capabilities_once ON body_capabilities (capability, coalesce(worker, 0));
 
-CREATE TABLE machine_metrics (
+CREATE TABLE counters (
   name TEXT PRIMARY KEY,
   value REAL NOT NULL
 ) STRICT, WITHOUT ROWID;
+INSERT INTO counters VALUES ${COUNTERS.map((name) => `('${name}', 0)`)};
+
+CREATE TABLE final_counts (
+  status TEXT PRIMARY KEY,
+  count INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+INSERT INTO final_counts VALUES ('done', 0), ('failed', 0), ('cancelled', 0);
+
+${METRICS_VIEW}
 
 CREATE VIEW cursor_machine_state AS
 SELECT c.key, c.id, p.name AS program, p.hash AS program_hash,

@@ -1,6 +1,7 @@
 import { Agenda } from "./agenda.ts";
 import { Counters } from "./counters.ts";
 import type { Driver, SqlValue, Statement } from "./driver.ts";
+import { countEndings } from "./metrics.ts";
 import { type Sql, sql } from "./sql.ts";
 import { isStorageFault } from "./storage-error.ts";
 import { type Connection, IsolationNeeded, Transaction } from "./transaction.ts";
@@ -94,6 +95,7 @@ export class Store implements Connection {
       // The time is read under the lock, which may have been long in coming.
       transaction = new Transaction(this, now(), isIsolating, isCacheStale);
       body(transaction);
+      if (transaction.ended.length > 0) countEndings(transaction);
       this.use(commit).get();
       this.#writtenVersion = version;
     } catch (thrown) {
@@ -104,7 +106,7 @@ export class Store implements Connection {
     }
     this.counters.add("transactions", 1);
     if (this.#durability === "synced") this.counters.add("synced_transactions", 1);
-    this.counters.add("transaction_ms", performance.now() - startedAt);
+    this.counters.add("sql_ms", performance.now() - startedAt);
     transaction.runCallbacks();
     return transaction;
   }

@@ -1,5 +1,6 @@
 import type { Agenda } from "./agenda.ts";
-import type { CancelReason } from "./continuations.ts";
+import type { CancelReason, StoredEnding } from "./continuations.ts";
+import type { Counters } from "./counters.ts";
 import type { SqlValue, Statement } from "./driver.ts";
 import { type Sql, sql } from "./sql.ts";
 import { isStorageFault } from "./storage-error.ts";
@@ -14,15 +15,17 @@ export interface Reader {
 
 export interface Connection extends Reader {
   readonly agenda: Agenda;
+  readonly counters: Counters;
 }
 
 export type LastKey = Sql<[], { key: number | null }>;
 
 export class IsolationNeeded extends Error {}
 
-/** A write in progress. Code that runs in one changes memory only through `afterCommit` or the agenda. */
+/** A write in progress. Code that runs in one changes memory only through `afterCommit`, the agenda or the counters. */
 export class Transaction implements Connection {
   readonly agenda: Agenda;
+  readonly counters: Counters;
   readonly now: number;
   /** The place in the queue of whatever becomes runnable in this transaction. */
   readonly readyOrder: number;
@@ -30,14 +33,15 @@ export class Transaction implements Connection {
   readonly isCacheStale: boolean;
   /** The keys of continuations whose observers have something to see. */
   readonly touched: number[] = [];
-  /** The keys of continuations that have reached their final status. */
-  readonly ended: number[] = [];
+  /** The continuations that have reached their final status. */
+  readonly ended: (StoredEnding & { key: number })[] = [];
   /** Cancels that other transitions have called for. Whoever began the transition carries them out, in a loop. */
   readonly cancels: { key: number; reason: CancelReason; isForced: boolean }[] = [];
   /** The key of this process's worker, once its heartbeat has been found live. */
   worker: number | undefined;
   /** Whether a host's wait or observation, in any process, has something to see. */
   hasNewsForHosts = false;
+  hasSavedCounters = false;
   readonly #connection: Connection;
   readonly #isIsolating: boolean;
   readonly #callbacks: (() => void)[] = [];
@@ -46,6 +50,7 @@ export class Transaction implements Connection {
   constructor(connection: Connection, now: number, isIsolating: boolean, isCacheStale: boolean) {
     this.#connection = connection;
     this.agenda = connection.agenda;
+    this.counters = connection.counters;
     this.now = now;
     this.readyOrder = connection.agenda.nextReadyOrder(now);
     this.#isIsolating = isIsolating;

@@ -101,6 +101,8 @@ export function testBody() {
         (key IN (SELECT tuple FROM assertion_holds WHERE NOT is_lapsed))) AS miscountedAssertions,
       (SELECT count(*) FROM cursor_tuples WHERE (status = 'live') <> (key IN (SELECT tuple FROM tuple_terms))) AS misindexed,
       (SELECT count(*) FROM observed_changes WHERE interest NOT IN (SELECT key FROM cursor_interests)) AS strayChanges,
+      (SELECT count(*) FROM machine_metrics WHERE kind = 'status'
+        AND value <> (SELECT count(*) FROM cursor_machine_state WHERE status = name)) AS miscountedStatuses,
       (SELECT count(*) FROM pragma_integrity_check WHERE integrity_check <> 'ok') AS faults`);
     expect(Object.entries(leaks).filter(([, count]) => count !== 0)).toEqual([]);
   });

@@ -37,7 +37,7 @@ test("only reading and deterministic functions are allowed", async () => {
     "DELETE FROM programs",
     "WITH x AS (SELECT 1) DELETE FROM programs RETURNING key",
     "WITH x AS (SELECT 1) UPDATE programs SET name = 'x'",
-    "WITH x AS (SELECT 1) INSERT INTO machine_metrics VALUES ('x', 1)",
+    "WITH x AS (SELECT 1) INSERT INTO counters VALUES ('x', 1)",
     "CREATE TEMP TABLE x (y)",
     "DROP VIEW live_tuples",
     "PRAGMA user_version",

@@ -65,7 +65,7 @@ test("each effect starts after a synced commit, and a lone step costs one", asyn
   const program = await machine.install(CHAIN);
   events.length = 0;
   expect(await (await machine.spawn(program, 3)).result()).toBe(3);
-  expect(events.join(" ")).toBe(`${"commit sync effect ".repeat(3)}commit sync`);
+  expect(events.join(" ")).toBe(`commit ${"sync effect ".repeat(3)}sync`);
 });
 
 test("one sync serves every continuation that is ready", async () => {

@@ -5,6 +5,7 @@ import type { Driver } from "../../store/driver.ts";
 import { Presence } from "./presence.ts";
 import { QueryPool } from "./query-pool.ts";
 import { fileSource, memorySource } from "./query-source.ts";
+import { nodeThreads } from "./threads.ts";
 import { WakeHint } from "./wake-hint.ts";
 
 function nothing(): void {}
@@ -13,6 +14,7 @@ function nothing(): void {}
 export const memoryHost: Omit<Host, "queries"> = {
   process: String(process.pid),
   isShared: false,
+  threads: nodeThreads,
   random: () => randomInt(RANDOM_RANGE),
   defer: (callback) => void setImmediate(callback),
   provePresence: nothing,

@@ -1,10 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { createRequire } from "node:module";
 import type { Socket } from "node:net";
-import { extname } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import type { QueryAnswer, QueryLimits, QueryRequest } from "../../query/runner.ts";
 import { CursorsError } from "../../values/errors.ts";
+import { locateProgram } from "./locate-program.ts";
 import type { QueryMessage } from "./query-main.ts";
 import { type QueryFile, type QuerySource, removeIfCopy } from "./query-source.ts";
 import { OUT_OF_MEMORY, OUT_OF_TIME } from "./query-watchdog.ts";
@@ -96,13 +94,7 @@ export class QueryProcess {
   }
 }
 
-/** The program stands beside this file, both in the source and in the build. The parent's flags are not for it. */
 function forkMain(): ChildProcess {
-  const extension = extname(fileURLToPath(import.meta.url));
-  const loader = extension === ".ts" ? createRequire(import.meta.url).resolve("tsx") : undefined;
-  return fork(fileURLToPath(new URL(`./query-main${extension}`, import.meta.url)), {
-    execArgv: loader ? ["--import", pathToFileURL(loader).href] : [],
-    serialization: "advanced",
-    stdio: ["ignore", "ignore", "pipe", "ipc"],
-  });
+  const { file, execArgv } = locateProgram("query-main");
+  return fork(file, { execArgv, serialization: "advanced", stdio: ["ignore", "ignore", "pipe", "ipc"] });
 }

@@ -1,0 +1,53 @@
+import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
+import type { Threads } from "../../scheduler/host.ts";
+import { locateProgram } from "./locate-program.ts";
+
+const IDLE_MS = 30_000;
+
+export const nodeThreads: Threads = {
+  get parallelism(): number {
+    return availableParallelism();
+  },
+
+  start(limits, { mayRetire, onAnswers, onEnd }) {
+    const { file, execArgv } = locateProgram("executor-main");
+    const worker = new Worker(file, { execArgv, workerData: limits });
+    let error: unknown;
+    let isStopping = false;
+    let idleTimer: NodeJS.Timeout | undefined;
+
+    async function stop(): Promise<void> {
+      isStopping = true;
+      clearTimeout(idleTimer);
+      await worker.terminate();
+    }
+
+    function retire(): void {
+      void stop();
+      onEnd(undefined);
+    }
+
+    worker.on("message", (answers: Uint8Array) => {
+      if (isStopping) return;
+      worker.unref();
+      if (mayRetire) idleTimer = setTimeout(retire, IDLE_MS).unref();
+      onAnswers(answers);
+    });
+    worker.on("error", (thrown) => {
+      error = thrown;
+    });
+    worker.on("exit", (status) => {
+      clearTimeout(idleTimer);
+      if (!isStopping) onEnd(error ?? new Error(`it exited with the status ${status}`));
+    });
+    return {
+      send(batch): void {
+        clearTimeout(idleTimer);
+        worker.ref();
+        worker.postMessage(batch, [batch.tasks.buffer as ArrayBuffer]);
+      },
+      stop,
+    };
+  },
+};

@@ -1,0 +1,281 @@
+// Executor threads. A thread that is idle takes the next few milliseconds of work, so none waits while there is some.
+// A thread holds nothing that matters: its tasks stay under this worker's lease, and can always be run again.
+
+import { type Held, servesAt } from "../executor/executor.ts";
+import { faultStep } from "../executor/failure.ts";
+import type { TaskPacket } from "../executor/packet.ts";
+import { RecentCache } from "../executor/recent-cache.ts";
+import type { Answer } from "../executor/wire.ts";
+import { isOvertaken, type Position } from "../store/continuations.ts";
+import { isStorageFault } from "../store/storage-error.ts";
+import { CursorsError, messageOf } from "../values/errors.ts";
+import type { Body } from "./body.ts";
+import type { Step, Task } from "./claims.ts";
+import type { Threads } from "./host.ts";
+import { Lane } from "./lane.ts";
+import { packetOf } from "./run-task.ts";
+import { restoreMs, type StepCosts } from "./step-costs.ts";
+
+const BATCH_MS = 4;
+const UNKNOWN_STEP_MS = 1;
+/** How often busy threads are looked at, and how long a task waits for one before it is tried on the calling thread. */
+const WATCH_MS = 15;
+/** A thread that has had one batch for this long is given a stand-in. Each may grow to the memory limit, so few are. */
+const STUCK_MS = 1000;
+const MAX_STAND_INS = 4;
+const MAX_DEATHS = 3;
+const HOMES = 2 ** 16;
+
+export interface PoolOptions {
+  readonly threads: Threads;
+  readonly width: number;
+  /** Whether idle threads stay. */
+  readonly isResident: boolean;
+  /** Whether a thread can read the machine's clock for itself. */
+  readonly hasSystemClock: boolean;
+  /** There is work for a turn. */
+  onWork(): void;
+}
+
+interface Home extends Held {
+  readonly lane: Lane;
+}
+
+export class Pool {
+  hasWork = false;
+  /** Why a thread could not start. No more are tried. */
+  failure: unknown;
+  readonly #body: Body;
+  readonly #costs: StepCosts;
+  readonly #options: PoolOptions;
+  readonly #lanes = new Set<Lane>();
+  /** Only hints: a thread says so if it lacks a state. */
+  readonly #homes = new RecentCache<number, Home>(HOMES);
+  #waiting: Task[] = [];
+  #finished: Step[] = [];
+  #progressAt = 0;
+  #watch: ReturnType<typeof setTimeout> | undefined;
+  #onStarted: (() => void) | undefined;
+
+  constructor(body: Body, costs: StepCosts, options: PoolOptions) {
+    this.#body = body;
+    this.#costs = costs;
+    this.#options = options;
+  }
+
+  /** The tasks that no thread has yet. */
+  get load(): number {
+    return this.#waiting.length;
+  }
+
+  get isBusy(): boolean {
+    if (this.#waiting.length > 0 || this.#finished.length > 0) return true;
+    for (const lane of this.#lanes) if (lane.tasks.length > 0) return true;
+    return false;
+  }
+
+  /** Resolves once every thread is ready, or one has failed to start. */
+  async startAll(): Promise<void> {
+    this.#grow(this.#options.width);
+    while (this.failure === undefined && [...this.#lanes].some((lane) => !lane.isReady)) {
+      await new Promise<void>((resolve) => {
+        this.#onStarted = resolve;
+      });
+    }
+  }
+
+  /** Starts a thread if there is none. True once one is ready. */
+  warmUp(): boolean {
+    if (this.#lanes.size === 0) this.#grow(1);
+    for (const lane of this.#lanes) if (lane.isReady) return true;
+    return false;
+  }
+
+  heldBytes(claim: Position): number | undefined {
+    return this.#homeOf(claim)?.storedBytes;
+  }
+
+  add(task: Task): void {
+    if (!this.isBusy) this.#progressAt = performance.now();
+    this.#waiting.push(task);
+    this.hasWork = true;
+  }
+
+  collect(steps: Step[]): void {
+    for (const step of this.#finished.splice(0)) steps.push(step);
+  }
+
+  /** Gives each idle thread a batch. Returns the tasks that should be tried on the calling thread instead. */
+  dispatch(): Task[] {
+    const { store } = this.#body;
+    const now = performance.now();
+    for (const lane of this.#lanes) {
+      if (lane.busyMs(now) >= WATCH_MS && lane.tasks.every(({ claim }) => isOvertaken(store, claim)))
+        void this.#stop(lane);
+      else if (lane.isIdle && this.#waiting.length > 0) this.#send(lane, this.#chooseBatch(lane, now));
+    }
+    this.#grow(this.#waiting.length - [...this.#lanes].filter((lane) => !lane.isReady).length);
+    this.hasWork = this.#finished.length > 0;
+    const stranded = this.#takeStranded(now);
+    if (this.isBusy) this.#watch ??= setTimeout(this.#onWatch, WATCH_MS);
+    return stranded;
+  }
+
+  /** Ends every thread, and the steps that they had in hand. */
+  async stop(): Promise<void> {
+    clearTimeout(this.#watch);
+    this.#watch = undefined;
+    this.#waiting = [];
+    await Promise.all([...this.#lanes].map((lane) => this.#stop(lane)));
+  }
+
+  readonly #onWatch = (): void => {
+    this.#watch = undefined;
+    if (this.isBusy) this.#wake();
+  };
+
+  #wake(): void {
+    this.hasWork = true;
+    this.#onStarted?.();
+    this.#options.onWork();
+  }
+
+  #homeOf(claim: Position): Home | undefined {
+    const home = this.#homes.peek(claim.key);
+    return servesAt(home, claim) && this.#lanes.has(home.lane) ? home : undefined;
+  }
+
+  /** The thread's own tasks and those that have no home come first. Without any, it takes one that is worth moving. */
+  #chooseBatch(lane: Lane, now: number): Task[] {
+    const share = this.#waiting.length / this.#options.width;
+    const batch: Task[] = [];
+    let batchMs = 0;
+    let movable: Task | undefined;
+    for (const task of this.#waiting) {
+      const { claim } = task;
+      const home = this.#homeOf(claim);
+      if (home !== undefined && home.lane !== lane) {
+        const isWorthMoving =
+          !this.#costs.isCostlyToMove(claim.program, home.storedBytes) ||
+          home.lane.busyMs(now) > restoreMs(home.storedBytes);
+        if (isWorthMoving && !home.lane.isIdle) movable ??= task;
+        continue;
+      }
+      const stepMs = task.isLong ? BATCH_MS : (this.#costs.stepMs(claim.program) ?? UNKNOWN_STEP_MS);
+      if (batch.length > 0 && batchMs + stepMs > BATCH_MS) break;
+      batch.push(task);
+      batchMs += stepMs;
+      if (batchMs >= BATCH_MS || (home === undefined && batch.length >= share)) break;
+    }
+    return batch.length === 0 && movable !== undefined ? [movable] : batch;
+  }
+
+  /** Changes nothing if the database is at fault. A continuation that is damaged fails alone. */
+  #send(lane: Lane, batch: Task[]): void {
+    const holder = {
+      heldBytes: (claim: Position) => (this.#homeOf(claim)?.lane === lane ? this.heldBytes(claim) : undefined),
+      holdsProgram: (program: number) => lane.programs.has(program),
+    };
+    const sent: Task[] = [];
+    const packets: TaskPacket[] = [];
+    const damaged: Step[] = [];
+    for (const task of batch) {
+      try {
+        packets.push(packetOf(this.#body, holder, task));
+        sent.push(task);
+      } catch (thrown) {
+        if (isStorageFault(thrown)) throw thrown;
+        damaged.push({ claim: task.claim, result: faultStep(thrown) });
+      }
+    }
+    const taken = new Set(batch);
+    this.#waiting = this.#waiting.filter((task) => !taken.has(task));
+    this.#finished.push(...damaged);
+    if (sent.length === 0) return;
+    lane.send(sent, packets, this.#options.hasSystemClock ? undefined : this.#body.clock.now());
+    this.#body.store.counters.add("batches", 1);
+  }
+
+  #takeStranded(now: number): Task[] {
+    if (this.failure !== undefined && this.#lanes.size === 0) return this.#waiting.splice(0);
+    const stalledMs = now - this.#progressAt;
+    if (stalledMs < WATCH_MS) return [];
+    const stranded = this.#waiting.filter(
+      ({ claim, isLong }) => !isLong && restoreMs(this.heldBytes(claim) ?? 0) < stalledMs / 4,
+    );
+    for (const task of stranded) task.isStranded = true;
+    this.#waiting = this.#waiting.filter((task) => !task.isStranded);
+    return stranded;
+  }
+
+  #grow(count: number): void {
+    const { threads, width, isResident } = this.#options;
+    const now = performance.now();
+    const stuck = [...this.#lanes].filter((lane) => lane.busyMs(now) >= STUCK_MS).length;
+    const size = Math.min(this.#lanes.size + count, width + Math.min(stuck, MAX_STAND_INS));
+    try {
+      while (this.failure === undefined && this.#lanes.size < size) {
+        const lane: Lane = new Lane(threads, this.#body.limits, !isResident || this.#lanes.size >= width, {
+          onIdle: (answered, unbegun) => this.#onIdle(lane, answered, unbegun),
+          onEnd: (lost, error) => this.#onEnd(lane, lost, error),
+        });
+        this.#lanes.add(lane);
+        this.#body.store.counters.occupy("thread_ms", this.#lanes.size);
+      }
+    } catch (thrown) {
+      this.failure = thrown;
+    }
+  }
+
+  #stop(lane: Lane): Promise<void> {
+    this.#remove(lane);
+    return lane.stop();
+  }
+
+  #remove(lane: Lane): void {
+    this.#lanes.delete(lane);
+    this.#body.store.counters.occupy("thread_ms", this.#lanes.size);
+  }
+
+  #onIdle(lane: Lane, answered: { task: Task; answer: Answer }[], unbegun: Task[]): void {
+    const again: Task[] = [];
+    for (const { task, answer } of answered) {
+      const { result, spentMs, heldBytes } = answer;
+      const { key, cursor, epoch, program } = task.claim;
+      this.#body.store.counters.add("lua_ms", spentMs);
+      this.#body.store.counters.add("thread_lua_ms", spentMs);
+      this.#costs.note(program, spentMs, typeof result === "string" ? 0 : 1);
+      if (heldBytes === undefined) this.#homes.delete(key);
+      else this.#homes.set(key, { lane, cursor: cursor + 1, epoch, storedBytes: heldBytes });
+      if (result === "lacking") lane.programs.delete(program);
+      if (result === "overran") task.isLong = true;
+      if (typeof result === "string") again.push(task);
+      else this.#finished.push({ claim: task.claim, result });
+    }
+    this.#waiting = again.concat(unbegun, this.#waiting);
+    this.#progressAt = performance.now();
+    this.#wake();
+  }
+
+  #onEnd(lane: Lane, lost: Task[], error: unknown): void {
+    const { counters } = this.#body.store;
+    this.#remove(lane);
+    if (!lane.isReady) this.failure = error;
+    else if (error !== undefined) counters.add("thread_deaths", 1);
+    const again: Task[] = [];
+    for (const task of lost) {
+      // Each goes alone from now on, so that only the one to blame is lost again.
+      task.isLong = true;
+      if (++task.deaths < MAX_DEATHS) again.push(task);
+      else this.#finished.push({ claim: task.claim, result: faultStep(killedItsThreads(error)) });
+    }
+    counters.add("duplicate_steps", again.length);
+    this.#waiting = again.concat(this.#waiting);
+    this.#wake();
+  }
+}
+
+function killedItsThreads(error: unknown): CursorsError {
+  const message = `a step ended ${MAX_DEATHS} threads in a row: ${messageOf(error)}`;
+  return new CursorsError("THREAD_FAILED", message);
+}
