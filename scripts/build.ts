@@ -21,6 +21,10 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20",
+  // Node reads and keeps the whole text. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 160,
   external: Object.keys(dependencies),
   // Commander is CommonJS and requires Node's own modules.
   banner: {

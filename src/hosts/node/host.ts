@@ -1,12 +1,15 @@
-import { randomInt } from "node:crypto";
+import type * as Crypto from "node:crypto";
 import { realpathSync } from "node:fs";
 import { type Host, RANDOM_RANGE } from "../../scheduler/host.ts";
 import type { Driver } from "../../store/driver.ts";
+import { load } from "./load.ts";
 import { Presence } from "./presence.ts";
 import { QueryPool } from "./query-pool.ts";
 import { fileSource, memorySource } from "./query-source.ts";
 import { nodeThreads } from "./threads.ts";
 import { WakeHint } from "./wake-hint.ts";
+
+const { randomInt }: typeof Crypto = load("node:crypto");
 
 function nothing(): void {}
 

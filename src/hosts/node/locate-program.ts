@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { load } from "./load.ts";
 
 /** A program stands beside this file, both in the source and in the build. The parent's flags are not for it. */
 export function locateProgram(name: string): { file: string; execArgv: string[] } {
@@ -11,6 +11,6 @@ export function locateProgram(name: string): { file: string; execArgv: string[] 
 
 /** Importing tsx itself is not enough: on Node 20 it then stays out of threads. */
 function typeScriptLoader(): string {
-  const api = new URL("esm/api/index.mjs", pathToFileURL(createRequire(import.meta.url).resolve("tsx")));
+  const api = new URL("esm/api/index.mjs", pathToFileURL(load.resolve("tsx")));
   return `data:text/javascript,${encodeURIComponent(`import { register } from ${JSON.stringify(api)}; register();`)}`;
 }

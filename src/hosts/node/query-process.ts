@@ -1,7 +1,8 @@
-import { type ChildProcess, fork } from "node:child_process";
+import type { ChildProcess, fork as forkProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import type { QueryAnswer, QueryLimits, QueryRequest } from "../../query/runner.ts";
 import { CursorsError } from "../../values/errors.ts";
+import { load } from "./load.ts";
 import { locateProgram } from "./locate-program.ts";
 import type { QueryMessage } from "./query-main.ts";
 import { type QueryFile, type QuerySource, removeIfCopy } from "./query-source.ts";
@@ -96,5 +97,6 @@ export class QueryProcess {
 
 function forkMain(): ChildProcess {
   const { file, execArgv } = locateProgram("query-main");
+  const fork: typeof forkProcess = load("node:child_process").fork;
   return fork(file, { execArgv, serialization: "advanced", stdio: ["ignore", "ignore", "pipe", "ipc"] });
 }

@@ -2,8 +2,8 @@
 // it, and kills the whole process. That holds even when the parent is busy, stopped or dead.
 
 import { once } from "node:events";
-import { Worker } from "node:worker_threads";
 import type { QueryLimits } from "../../query/runner.ts";
+import { createThread } from "./load.ts";
 
 /** What the watchdog writes to stderr before it kills. */
 export const OUT_OF_TIME = "[query out of time]";
@@ -32,7 +32,7 @@ export type Watched = <Result>(limits: QueryLimits, work: () => Result) => Resul
 
 export async function startWatchdog(): Promise<Watched> {
   const bounds = new Float64Array(new SharedArrayBuffer(16)).fill(Number.POSITIVE_INFINITY);
-  const thread = new Worker(WATCH, { eval: true, workerData: bounds, execArgv: [] });
+  const thread = createThread(WATCH, { eval: true, workerData: bounds, execArgv: [] });
   await once(thread, "message");
   thread.unref();
   return (limits, work) => {

@@ -1,8 +1,8 @@
-import { createRequire } from "node:module";
 import type * as DropIn from "@photostructure/sqlite";
 import type { QueryDriver } from "../../query/query-driver.ts";
 import type { Cell } from "../../query/runner.ts";
 import { rowMaker, type Statement } from "../../store/driver.ts";
+import { load } from "./load.ts";
 
 type Sqlite = Pick<typeof DropIn, "DatabaseSync">;
 
@@ -15,7 +15,7 @@ const SQLITE_DENY = 1;
 function sqlite(): Sqlite {
   const [major, minor] = process.versions.node.split(".").map(Number);
   const hasAuthorizer = major > 24 || (major === 24 && minor >= 10);
-  return createRequire(import.meta.url)(hasAuthorizer ? "node:sqlite" : "@photostructure/sqlite");
+  return load(hasAuthorizer ? "node:sqlite" : "@photostructure/sqlite");
 }
 
 /** Rows are fetched as lists and named here, at half the cost of the objects that SQLite's binding would build. */

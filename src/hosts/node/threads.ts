@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
-import { Worker } from "node:worker_threads";
 import type { Threads } from "../../scheduler/host.ts";
+import { createThread } from "./load.ts";
 import { locateProgram } from "./locate-program.ts";
 
 const IDLE_MS = 30_000;
@@ -12,7 +12,7 @@ export const nodeThreads: Threads = {
 
   start(limits, { mayRetire, onAnswers, onEnd }) {
     const { file, execArgv } = locateProgram("executor-main");
-    const worker = new Worker(file, { execArgv, workerData: limits });
+    const worker = createThread(file, { execArgv, workerData: limits });
     let error: unknown;
     let isStopping = false;
     let idleTimer: NodeJS.Timeout | undefined;

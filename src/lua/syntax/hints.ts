@@ -12,7 +12,7 @@ const SLIPS: [RegExp, string][] = [
   [/\*¦\*/, "Lua writes a power as x ^ y"],
   [/¦(?:[-+*/%]|\.\.)=|¦\+\+/, "Lua has no compound assignment: write x = x + 1"],
   [/¦\/[/*]|^\s*¦#/, "a comment starts with --"],
-  [/¦[“”‘’]/, "this is a typographic quote: use \" or '"],
+  [/¦[\u201c\u201d\u2018\u2019]/, "this is a typographic quote: use \" or '"],
   [/¦[\u00a0\u200b\ufeff]/, "this is an invisible character: delete it or type a plain space"],
   [/¦\P{ASCII}/u, "outside strings and comments, Lua allows only ASCII"],
   [/¦`/, "join strings with .. or use string.format"],
