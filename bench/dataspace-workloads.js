@@ -1,26 +1,15 @@
 // Usage: dataspace-workloads.js WORKLOAD DATABASE
 
 import assert from "node:assert/strict";
-import { any, capture, openMachine } from "cursor-machine";
-import { formatCount, inParallel, timeMs, untilIdle } from "./measure.js";
+import { any, capture } from "cursor-machine";
+import { formatCount, inParallel, median, timeMs, untilIdle } from "./measure.js";
+import { open, report, serve } from "./workload.js";
 
 const [FEW, MANY] = [1000, 1_000_000];
 const ROUNDS = 11;
 const PER_ROUND = 300;
 const FILLING_LANES = 5000;
 const SELECT_UNFILLED = "SELECT 1 FROM indexed_shapes WHERE filled_from > 0";
-
-const [workload, path] = process.argv.slice(2);
-const machines = [];
-
-async function open(options) {
-  machines.push(await openMachine({ path: `${path}-${machines.length}`, ...options }));
-  return machines.at(-1);
-}
-
-function report(text) {
-  console.log(`  ${workload.padEnd(10)} ${text}`);
-}
 
 /**
  * Each of `phases` does `PER_ROUND` operations. They are timed on each body in turn, so that noise falls on both, and
@@ -34,7 +23,7 @@ async function compare(bodies, phases) {
     }
   }
   for (const { what, samples } of timed) {
-    const medians = samples.map((times) => (1000 * times.sort((a, b) => a - b)[ROUNDS >> 1]) / PER_ROUND);
+    const medians = samples.map((times) => (1000 * median(times)) / PER_ROUND);
     const figures = bodies.map(({ size }, index) => `${medians[index].toFixed(0)} us among ${formatCount(size)}`);
     report(`${what}: ${figures.join(", ")} (${(medians[1] / medians[0]).toFixed(2)}x)`);
   }
@@ -202,5 +191,4 @@ const workloads = {
   },
 };
 
-await workloads[workload]();
-for (const machine of machines) await machine.close();
+await serve(workloads);

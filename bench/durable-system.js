@@ -5,7 +5,7 @@ import { openMachine } from "cursor-machine";
 import { increment } from "./durable-workloads.js";
 import { poll } from "./measure.js";
 
-const CHAIN = `
+export const CHAIN = `
   local job = ...
   local total = job.from
   for _ = 1, job.steps do

@@ -24,6 +24,12 @@ export async function untilIdle(machine, awaiting) {
   assert.equal((await machine.metrics()).statuses.awaiting, awaiting);
 }
 
+export function median(values) {
+  const sorted = values.toSorted((left, right) => left - right);
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}
+
 export function formatCount(number) {
   return Math.round(number).toLocaleString("en");
 }

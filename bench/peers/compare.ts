@@ -11,6 +11,7 @@ import {
   WORKLOADS,
   type Workload,
 } from "../durable-figures.ts";
+import { median } from "../measure.js";
 import { describeMachine, refuse, requireDisk } from "../run-workloads.ts";
 import { drawChart } from "./chart.ts";
 import { missingFor, PEERS } from "./peers.ts";
@@ -36,12 +37,6 @@ function someOf(flags: string, description: string, choices: readonly string[]):
 function requireNode24(): void {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major !== 24 || minor < 10) refuse(`The comparison needs Node 24, from 24.10, and this is ${process.version}.`);
-}
-
-function median(values: number[]): number {
-  const sorted = values.toSorted((left, right) => left - right);
-  const middle = (sorted.length - 1) / 2;
-  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
 }
 
 /** The systems take turns within a round, so that a slow spell of the machine falls on them all. */
