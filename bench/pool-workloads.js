@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { formatCount, inParallel, median, sleep, timeMs } from "./measure.js";
 import { open, report, serve } from "./workload.js";
 
-const ROUNDS = 3;
+const ROUNDS = 5;
 const WORKERS = [1, 2, "auto"];
 
 /** Each step follows `job.width` Collatz sequences. */
@@ -38,36 +38,43 @@ function collatzSteps(width) {
   return total;
 }
 
-/** The settings take turns, so that noise falls on them all. Each time includes starting the threads. */
-async function compareWorkers(count, job) {
+/**
+ * The settings take turns, so that noise falls on them all. The first round is left out unless `isCold`, in which case
+ * each round opens a new machine, and includes starting its threads and optimising the program in each.
+ */
+async function compareWorkers(count, job, isCold = false) {
   const expected = job.steps * collatzSteps(job.width);
-  const samples = WORKERS.map(() => []);
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [index, workers] of WORKERS.entries()) {
-      const tookMs = await timeMs(async () => {
-        const machine = await open({ workers });
-        const program = await machine.install(COLLATZ);
-        await inParallel(count, async () => assert.equal(await (await machine.spawn(program, job)).result(), expected));
-        await machine.close();
-      });
-      samples[index].push(tookMs);
-    }
+  const machines = new Map();
+  async function run(workers) {
+    const machine = machines.get(workers) ?? (await open({ workers }));
+    const program = await machine.install(COLLATZ);
+    await inParallel(count, async () => assert.equal(await (await machine.spawn(program, job)).result(), expected));
+    if (isCold) await machine.close();
+    else machines.set(workers, machine);
   }
-  const [singleMs, twoMs, autoMs] = samples.map(median);
-  const stepMs = (singleMs / (count * job.steps)).toPrecision(2);
-  const ratios = `${(singleMs / twoMs).toFixed(2)}x with 2, ${(singleMs / autoMs).toFixed(2)}x by default`;
-  report(`${count} runs of ${job.steps} x ${stepMs} ms: ${formatCount(singleMs)} ms with 1 worker, ${ratios}`);
+  if (!isCold) for (const workers of WORKERS) await run(workers);
+  const rounds = [];
+  while (rounds.length < ROUNDS) {
+    rounds.push([]);
+    for (const workers of WORKERS) rounds.at(-1).push(await timeMs(() => run(workers)));
+  }
+  for (const machine of machines.values()) await machine.close();
+  const stepMs = Number((median(rounds.map(([singleMs]) => singleMs)) / (count * job.steps)).toPrecision(2));
+  const gain = (index) => `${median(rounds.map((times) => times[0] / times[index])).toFixed(2)}x`;
+  const what = `${count} runs of ${job.steps} x ${stepMs} ms${isCold ? ", from a cold start" : ""}`;
+  report(`${what}: ${gain(1)} with 2 workers, ${gain(2)} by default`);
 }
 
 await serve({
   async compute() {
-    await compareWorkers(16, { steps: 1, width: 200_000 });
-    await compareWorkers(16, { steps: 40, width: 10_000 });
+    await compareWorkers(8, { steps: 1, width: 200_000 });
+    await compareWorkers(16, { steps: 1, width: 200_000 }, true);
+    await compareWorkers(16, { steps: 10, width: 20_000 });
   },
 
   async "break-even"() {
-    for (const width of [1, 30, 100, 300, 1000]) {
-      await compareWorkers(200, { steps: Math.ceil(15_000 / (width + 40)), width });
+    for (const width of [1, 100, 300, 1000, 3000]) {
+      await compareWorkers(200, { steps: Math.ceil(9000 / (width + 100)), width });
     }
   },
 

@@ -1,11 +1,13 @@
 import type { StepResult } from "./packet.ts";
 
-/** With neither limit, a step runs to its end. */
+/** With no burst and no patience, a step runs to its end. */
 export interface Pace {
   /** A step that computes for longer pauses, where it can. */
   readonly burstMs?: number;
   /** A step that goes on for longer without a pause is abandoned. */
   readonly patienceMs?: number;
+  /** How many threads may have to share its core. */
+  readonly crowding?: number;
 }
 
 /** A step that has computed for its burst. It lives only in memory: dropping it is the same as never running it. */

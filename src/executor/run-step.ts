@@ -21,12 +21,12 @@ import type { StepHost } from "./step-host.ts";
 const SHOWING_FUEL_PER_BYTE = 10_000;
 
 /** Advances a state to its next wait, or to its end. */
-export function runStep(state: LuaState, host: StepHost, { burstMs, patienceMs }: Pace): StepProgress {
+export function runStep(state: LuaState, host: StepHost, { burstMs, patienceMs, crowding }: Pace): StepProgress {
   const { delivery, isCancelling, failedChild } = host.packet;
   const resumer = RESUMERS[delivery.kind as keyof typeof RESUMERS] as Resumer<WaitKind>;
   const { fuel, memoryBytes } = host.limits;
   const input = (): LuaValue[] => resumer.resume(delivery.answer);
-  const options: RunOptions = { fuel, memoryBytes, burstMs, patienceMs, host, input };
+  const options: RunOptions = { fuel, memoryBytes, burstMs, patienceMs, crowding, host, input };
 
   const hasFailedFacet = (): boolean =>
     failedChild !== undefined && state.within(options, () => isFacetOpen(failedChild.facet));

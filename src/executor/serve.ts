@@ -8,7 +8,7 @@ import { isFinished } from "./progress.ts";
 import { type Answer, decodeTasks, encodeAnswers } from "./wire.ts";
 
 /** A batch gives back the tasks that it has not begun in this time, and abandons a step that takes as long. */
-const BATCH_MS = 10;
+const BATCH_MS = 15;
 
 export interface Batch {
   readonly tasks: Uint8Array;
@@ -16,14 +16,20 @@ export interface Batch {
   readonly now: number | undefined;
 }
 
-export function createServer(limits: StepLimits): (batch: Batch) => Uint8Array {
+export interface ServerSettings {
+  readonly limits: StepLimits;
+  /** How many threads may have to share a core. */
+  readonly crowding: number;
+}
+
+export function createServer({ limits, crowding }: ServerSettings): (batch: Batch) => Uint8Array {
   let givenNow: number | undefined;
   const executor = new Executor(limits, () => givenNow ?? Date.now());
 
   function run(task: TaskPacket, patienceMs: number | undefined): Answer["result"] {
     if (!executor.canRun(task)) return "lacking";
     try {
-      const progress = executor.run(task, { patienceMs });
+      const progress = executor.run(task, { patienceMs, crowding });
       return isFinished(progress) ? progress : "overran";
     } catch (thrown) {
       executor.forget(task.key);

@@ -1,5 +1,4 @@
-import type { StepLimits } from "../executor/limits.ts";
-import type { Batch } from "../executor/serve.ts";
+import type { Batch, ServerSettings } from "../executor/serve.ts";
 import type { QueryRunner } from "../query/runner.ts";
 
 /** "alive" and "gone" are proven. Where neither can be, a worker's lease decides. */
@@ -9,7 +8,7 @@ export type Liveness = "alive" | "gone" | "unknown";
 export interface Threads {
   /** How many can compute at once. */
   readonly parallelism: number;
-  start(limits: StepLimits, options: ThreadOptions): Thread;
+  start(settings: ServerSettings, options: ThreadOptions): Thread;
 }
 
 export interface ThreadOptions {

@@ -1,5 +1,5 @@
-import type { StepLimits } from "../executor/limits.ts";
 import type { TaskPacket } from "../executor/packet.ts";
+import type { ServerSettings } from "../executor/serve.ts";
 import { type Answer, decodeAnswers, encodeTasks } from "../executor/wire.ts";
 import { CursorsError } from "../values/errors.ts";
 import type { Task } from "./claims.ts";
@@ -15,6 +15,7 @@ export interface LaneListener {
 /** One executor thread, which has one batch at a time. */
 export class Lane {
   isReady = false;
+  hasEnded = false;
   tasks: Task[] = [];
   /** The programs that it has been sent. It may have dropped some since. */
   readonly programs = new Set<number>();
@@ -22,9 +23,9 @@ export class Lane {
   readonly #listener: LaneListener;
   #sentAt = 0;
 
-  constructor(threads: Threads, limits: StepLimits, mayRetire: boolean, listener: LaneListener) {
+  constructor(threads: Threads, settings: ServerSettings, mayRetire: boolean, listener: LaneListener) {
     this.#listener = listener;
-    this.#thread = threads.start(limits, {
+    this.#thread = threads.start(settings, {
       mayRetire,
       onAnswers: (batch) => this.#receive(batch),
       onEnd: (error) => listener.onEnd(this.tasks.splice(0), error),

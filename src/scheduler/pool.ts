@@ -1,14 +1,13 @@
 // Executor threads. A thread that is idle takes the next few milliseconds of work, so none waits while there is some.
 // A thread holds nothing that matters: its tasks stay under this worker's lease, and can always be run again.
 
-import { type Held, servesAt } from "../executor/executor.ts";
 import { faultStep } from "../executor/failure.ts";
 import type { TaskPacket } from "../executor/packet.ts";
-import { RecentCache } from "../executor/recent-cache.ts";
 import type { Answer } from "../executor/wire.ts";
 import { isOvertaken, type Position } from "../store/continuations.ts";
 import { isStorageFault } from "../store/storage-error.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
+import { Backlog } from "./backlog.ts";
 import type { Body } from "./body.ts";
 import type { Step, Task } from "./claims.ts";
 import type { Threads } from "./host.ts";
@@ -16,15 +15,14 @@ import { Lane } from "./lane.ts";
 import { packetOf } from "./run-task.ts";
 import { restoreMs, type StepCosts } from "./step-costs.ts";
 
-const BATCH_MS = 4;
-const UNKNOWN_STEP_MS = 1;
-/** How often busy threads are looked at, and how long a task waits for one before it is tried on the calling thread. */
-const WATCH_MS = 15;
+/** How often busy threads are looked at. */
+const WATCH_MS = 10;
+/** When no thread has answered for this long, the tasks that wait are tried on the calling thread. */
+const STALL_MS = 30;
 /** A thread that has had one batch for this long is given a stand-in. Each may grow to the memory limit, so few are. */
 const STUCK_MS = 1000;
 const MAX_STAND_INS = 4;
 const MAX_DEATHS = 3;
-const HOMES = 2 ** 16;
 
 export interface PoolOptions {
   readonly threads: Threads;
@@ -37,10 +35,6 @@ export interface PoolOptions {
   onWork(): void;
 }
 
-interface Home extends Held {
-  readonly lane: Lane;
-}
-
 export class Pool {
   hasWork = false;
   /** Why a thread could not start. No more are tried. */
@@ -49,9 +43,7 @@ export class Pool {
   readonly #costs: StepCosts;
   readonly #options: PoolOptions;
   readonly #lanes = new Set<Lane>();
-  /** Only hints: a thread says so if it lacks a state. */
-  readonly #homes = new RecentCache<number, Home>(HOMES);
-  #waiting: Task[] = [];
+  readonly #backlog: Backlog;
   #finished: Step[] = [];
   #progressAt = 0;
   #watch: ReturnType<typeof setTimeout> | undefined;
@@ -61,15 +53,16 @@ export class Pool {
     this.#body = body;
     this.#costs = costs;
     this.#options = options;
+    this.#backlog = new Backlog(costs, options.width);
   }
 
   /** The tasks that no thread has yet. */
   get load(): number {
-    return this.#waiting.length;
+    return this.#backlog.size;
   }
 
   get isBusy(): boolean {
-    if (this.#waiting.length > 0 || this.#finished.length > 0) return true;
+    if (this.#backlog.size > 0 || this.#finished.length > 0) return true;
     for (const lane of this.#lanes) if (lane.tasks.length > 0) return true;
     return false;
   }
@@ -92,12 +85,12 @@ export class Pool {
   }
 
   heldBytes(claim: Position): number | undefined {
-    return this.#homeOf(claim)?.storedBytes;
+    return this.#backlog.homeOf(claim)?.storedBytes;
   }
 
   add(task: Task): void {
     if (!this.isBusy) this.#progressAt = performance.now();
-    this.#waiting.push(task);
+    this.#backlog.add(task);
     this.hasWork = true;
   }
 
@@ -110,11 +103,11 @@ export class Pool {
     const { store } = this.#body;
     const now = performance.now();
     for (const lane of this.#lanes) {
-      if (lane.busyMs(now) >= WATCH_MS && lane.tasks.every(({ claim }) => isOvertaken(store, claim)))
+      if (lane.busyMs(now) >= STALL_MS && lane.tasks.every(({ claim }) => isOvertaken(store, claim)))
         void this.#stop(lane);
-      else if (lane.isIdle && this.#waiting.length > 0) this.#send(lane, this.#chooseBatch(lane, now));
+      else if (lane.isIdle && this.#backlog.size > 0) this.#feed(lane, now);
     }
-    this.#grow(this.#waiting.length - [...this.#lanes].filter((lane) => !lane.isReady).length);
+    this.#grow(this.#backlog.size - [...this.#lanes].filter((lane) => !lane.isReady).length);
     this.hasWork = this.#finished.length > 0;
     const stranded = this.#takeStranded(now);
     if (this.isBusy) this.#watch ??= setTimeout(this.#onWatch, WATCH_MS);
@@ -125,7 +118,7 @@ export class Pool {
   async stop(): Promise<void> {
     clearTimeout(this.#watch);
     this.#watch = undefined;
-    this.#waiting = [];
+    this.#backlog.take(() => true);
     await Promise.all([...this.#lanes].map((lane) => this.#stop(lane)));
   }
 
@@ -140,40 +133,11 @@ export class Pool {
     this.#options.onWork();
   }
 
-  #homeOf(claim: Position): Home | undefined {
-    const home = this.#homes.peek(claim.key);
-    return servesAt(home, claim) && this.#lanes.has(home.lane) ? home : undefined;
-  }
-
-  /** The thread's own tasks and those that have no home come first. Without any, it takes one that is worth moving. */
-  #chooseBatch(lane: Lane, now: number): Task[] {
-    const share = this.#waiting.length / this.#options.width;
-    const batch: Task[] = [];
-    let batchMs = 0;
-    let movable: Task | undefined;
-    for (const task of this.#waiting) {
-      const { claim } = task;
-      const home = this.#homeOf(claim);
-      if (home !== undefined && home.lane !== lane) {
-        const isWorthMoving =
-          !this.#costs.isCostlyToMove(claim.program, home.storedBytes) ||
-          home.lane.busyMs(now) > restoreMs(home.storedBytes);
-        if (isWorthMoving && !home.lane.isIdle) movable ??= task;
-        continue;
-      }
-      const stepMs = task.isLong ? BATCH_MS : (this.#costs.stepMs(claim.program) ?? UNKNOWN_STEP_MS);
-      if (batch.length > 0 && batchMs + stepMs > BATCH_MS) break;
-      batch.push(task);
-      batchMs += stepMs;
-      if (batchMs >= BATCH_MS || (home === undefined && batch.length >= share)) break;
-    }
-    return batch.length === 0 && movable !== undefined ? [movable] : batch;
-  }
-
   /** Changes nothing if the database is at fault. A continuation that is damaged fails alone. */
-  #send(lane: Lane, batch: Task[]): void {
+  #feed(lane: Lane, now: number): void {
+    const batch = new Set(this.#backlog.choose(lane, now));
     const holder = {
-      heldBytes: (claim: Position) => (this.#homeOf(claim)?.lane === lane ? this.heldBytes(claim) : undefined),
+      heldBytes: (claim: Position) => (this.#backlog.homeOf(claim)?.lane === lane ? this.heldBytes(claim) : undefined),
       holdsProgram: (program: number) => lane.programs.has(program),
     };
     const sent: Task[] = [];
@@ -188,8 +152,7 @@ export class Pool {
         damaged.push({ claim: task.claim, result: faultStep(thrown) });
       }
     }
-    const taken = new Set(batch);
-    this.#waiting = this.#waiting.filter((task) => !taken.has(task));
+    this.#backlog.take((task) => batch.has(task));
     this.#finished.push(...damaged);
     if (sent.length === 0) return;
     lane.send(sent, packets, this.#options.hasSystemClock ? undefined : this.#body.clock.now());
@@ -197,14 +160,13 @@ export class Pool {
   }
 
   #takeStranded(now: number): Task[] {
-    if (this.failure !== undefined && this.#lanes.size === 0) return this.#waiting.splice(0);
+    if (this.failure !== undefined && this.#lanes.size === 0) return this.#backlog.take(() => true);
     const stalledMs = now - this.#progressAt;
-    if (stalledMs < WATCH_MS) return [];
-    const stranded = this.#waiting.filter(
+    if (stalledMs < STALL_MS) return [];
+    const stranded = this.#backlog.take(
       ({ claim, isLong }) => !isLong && restoreMs(this.heldBytes(claim) ?? 0) < stalledMs / 4,
     );
     for (const task of stranded) task.isStranded = true;
-    this.#waiting = this.#waiting.filter((task) => !task.isStranded);
     return stranded;
   }
 
@@ -215,10 +177,16 @@ export class Pool {
     const size = Math.min(this.#lanes.size + count, width + Math.min(stuck, MAX_STAND_INS));
     try {
       while (this.failure === undefined && this.#lanes.size < size) {
-        const lane: Lane = new Lane(threads, this.#body.limits, !isResident || this.#lanes.size >= width, {
-          onIdle: (answered, unbegun) => this.#onIdle(lane, answered, unbegun),
-          onEnd: (lost, error) => this.#onEnd(lane, lost, error),
-        });
+        const crowding = Math.max(1, (width + MAX_STAND_INS) / threads.parallelism);
+        const lane: Lane = new Lane(
+          threads,
+          { limits: this.#body.limits, crowding },
+          !isResident || this.#lanes.size >= width,
+          {
+            onIdle: (answered, unbegun) => this.#onIdle(lane, answered, unbegun),
+            onEnd: (lost, error) => this.#onEnd(lane, lost, error),
+          },
+        );
         this.#lanes.add(lane);
         this.#body.store.counters.occupy("thread_ms", this.#lanes.size);
       }
@@ -233,6 +201,7 @@ export class Pool {
   }
 
   #remove(lane: Lane): void {
+    lane.hasEnded = true;
     this.#lanes.delete(lane);
     this.#body.store.counters.occupy("thread_ms", this.#lanes.size);
   }
@@ -241,20 +210,30 @@ export class Pool {
     const again: Task[] = [];
     for (const { task, answer } of answered) {
       const { result, spentMs, heldBytes } = answer;
-      const { key, cursor, epoch, program } = task.claim;
+      const { program } = task.claim;
       this.#body.store.counters.add("lua_ms", spentMs);
       this.#body.store.counters.add("thread_lua_ms", spentMs);
       this.#costs.note(program, spentMs, typeof result === "string" ? 0 : 1);
-      if (heldBytes === undefined) this.#homes.delete(key);
-      else this.#homes.set(key, { lane, cursor: cursor + 1, epoch, storedBytes: heldBytes });
+      this.#backlog.noteHome(task.claim, lane, heldBytes);
       if (result === "lacking") lane.programs.delete(program);
       if (result === "overran") task.isLong = true;
       if (typeof result === "string") again.push(task);
       else this.#finished.push({ claim: task.claim, result });
     }
-    this.#waiting = again.concat(unbegun, this.#waiting);
+    this.#backlog.putBack(again.concat(unbegun));
     this.#progressAt = performance.now();
-    this.#wake();
+    // While there is plenty to do, results gather until the next look, and so share a commit.
+    if (!this.#refill(lane) || this.#watch === undefined || this.#backlog.size === 0) this.#wake();
+  }
+
+  /** False if the thread is left idle. A fault of the database is for the next turn to report. */
+  #refill(lane: Lane): boolean {
+    try {
+      this.#feed(lane, this.#progressAt);
+    } catch (thrown) {
+      if (!isStorageFault(thrown)) throw thrown;
+    }
+    return !lane.isIdle;
   }
 
   #onEnd(lane: Lane, lost: Task[], error: unknown): void {
@@ -270,7 +249,7 @@ export class Pool {
       else this.#finished.push({ claim: task.claim, result: faultStep(killedItsThreads(error)) });
     }
     counters.add("duplicate_steps", again.length);
-    this.#waiting = again.concat(this.#waiting);
+    this.#backlog.putBack(again);
     this.#wake();
   }
 }

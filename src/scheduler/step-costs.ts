@@ -1,9 +1,9 @@
 import { RecentCache } from "../executor/recent-cache.ts";
 
-/** From this long a step, two threads do more than the calling thread alone. `bench/pool.js` measures it. */
+/** Threads break even at steps of 0.1 ms once they are warm (`bench/pool.ts`). The margin pays for warming them. */
 const BREAK_EVEN_MS = 0.25;
 /** A program's first steps load and optimise its code, and a thread takes about this long to start. */
-const EVIDENCE_MS = 30;
+const EVIDENCE_MS = 50;
 /** Past either, the earlier steps count for half. */
 const WINDOW_MS = 200;
 const WINDOW_STEPS = 1024;

@@ -43,6 +43,7 @@ describe("fuel", () => {
     withClockStepping(500);
     expect(runLua(someSlices).outcome.message).toMatch(/out of fuel: one step ran for the 4 s/);
     expect(runLua(someSlices, { fuel: 100 * DEFAULT_FUEL }).outcome.kind).toBe("returned");
+    expect(runLua(someSlices, { crowding: 100 }).outcome.kind).toBe("returned");
   });
 
   test("by the clock adds up over a step's bursts, and leaves out the time between them", () => {

@@ -21,6 +21,7 @@ interface RunOptions extends CommonOptions {
   effects?: string;
   grant?: string[];
   fuel?: number;
+  workers?: number;
 }
 
 /** What the database holds before this run. */
@@ -42,6 +43,11 @@ export function addRun(cursors: Command): void {
     .option("--effects <module>", "a JavaScript module whose default export maps effect names to handlers", parseText)
     .option("--grant <capability>", "grant a capability, such as http or http:ORIGIN; may be repeated", collect)
     .option("--fuel <count>", "the most work that one step may do", parseCount)
+    .option(
+      "--workers <count>",
+      "1 runs steps on one thread, and more on that many (default: as they need)",
+      parseCount,
+    )
     .action(run);
 }
 
@@ -58,7 +64,8 @@ async function run(file: string, options: RunOptions): Promise<void> {
   if (past.continuation === undefined) provisions.requireNeeds(past.missingGrants);
 
   const limits = options.fuel === undefined ? {} : { fuel: options.fuel };
-  await withMachine({ path: options.db, only: id, effects, grants: options.grant, limits }, async (machine) => {
+  const { db: path, grant: grants, workers } = options;
+  await withMachine({ path, only: id, effects, grants, workers, limits }, async (machine) => {
     const handle = past.continuation
       ? await resume(machine, past.continuation, program, args, options)
       : await machine.spawn(await machine.install(source, compileOptions), args, { id });

@@ -10,9 +10,9 @@ export const nodeThreads: Threads = {
     return availableParallelism();
   },
 
-  start(limits, { mayRetire, onAnswers, onEnd }) {
+  start(settings, { mayRetire, onAnswers, onEnd }) {
     const { file, execArgv } = locateProgram("executor-main");
-    const worker = createThread(file, { execArgv, workerData: limits });
+    const worker = createThread(file, { execArgv, workerData: settings });
     let error: unknown;
     let isStopping = false;
     let idleTimer: NodeJS.Timeout | undefined;

@@ -43,6 +43,7 @@ const budget = {
   pauseAtMs: 0,
   /** The `elapsedMs` at which a step that cannot pause is abandoned. */
   abandonAtMs: 0,
+  crowding: 1,
 };
 
 export interface Allowance {
@@ -52,6 +53,8 @@ export interface Allowance {
   readonly burstMs?: number;
   /** How long a step that cannot pause may compute, since its start or its last pause, before it is abandoned. */
   readonly patienceMs?: number;
+  /** How many threads may have to share a core with the step. The time that its fuel allows grows to match. */
+  readonly crowding?: number;
 }
 
 /** What a step that has paused has left, and has used. */
@@ -76,6 +79,7 @@ export function startMeter(
   budget.elapsedMs = balance?.elapsedMs ?? 0;
   budget.pauseAtMs = budget.elapsedMs + burstMs;
   budget.abandonAtMs = Number.POSITIVE_INFINITY;
+  budget.crowding = allowance.crowding ?? 1;
   budget.memoryBytes = memoryBytes;
   // A unit of fuel buys up to 16 bytes, and one slice must not be able to fill the memory with garbage.
   budget.sliceFuel = isSingleStep ? 0 : Math.min(SLICE_FUEL, memoryBytes / 64);
@@ -150,7 +154,7 @@ function readClock(): void {
   if (budget.lastReadingMs !== 0) budget.elapsedMs += Math.min(nowMs - budget.lastReadingMs, MAX_SLICE_MS);
   budget.lastReadingMs = nowMs;
   budget.reserveAtNextReading = budget.reserve - SLICE_FUEL;
-  const limitMs = DEFAULT_FUEL_MS * Math.max(1, budget.fuel / DEFAULT_FUEL);
+  const limitMs = budget.crowding * DEFAULT_FUEL_MS * Math.max(1, budget.fuel / DEFAULT_FUEL);
   if (budget.elapsedMs > limitMs)
     throw outOfFuel(`ran for the ${Math.round(limitMs / 1000)} s that ${budget.fuel} fuel allows`);
 }
