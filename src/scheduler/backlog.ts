@@ -1,5 +1,5 @@
-import { type Held, servesAt } from "../executor/executor.ts";
 import { RecentCache } from "../executor/recent-cache.ts";
+import { type Held, servesAt } from "../executor/warm-states.ts";
 import type { Position } from "../store/continuations.ts";
 import type { Task } from "./claims.ts";
 import type { Lane } from "./lane.ts";

@@ -24,6 +24,7 @@ export interface HarnessOptions {
   modules?: Record<string, string | Uint8Array>;
   fuel?: number;
   memoryBytes?: number;
+  crowding?: number;
   /**
    * - `plain`: never saves.
    * - `waits`: saves at every wait, and goes on from a restored copy.
@@ -55,7 +56,7 @@ export function runLua(source: string | Uint8Array, options: HarnessOptions = {}
   let chain: Uint8Array[] = [];
   let input = [];
   for (;;) {
-    const outcome = state.run({ input: () => input, fuel, memoryBytes, host });
+    const outcome = state.run({ input: () => input, fuel, memoryBytes, host, crowding: options.crowding });
     if (outcome.kind !== "waiting" && outcome.kind !== "paused") return { output, outcome, savedSizes };
     input = outcome.kind === "waiting" ? outcome.request : [];
     if (mode === "plain") continue;

@@ -233,3 +233,20 @@ test("closing stores an answer that comes within the grace, and hands back an ef
   const second = await body.open({ effects: { work: (_payload, { attempt }) => attempt } });
   expect(await (await second.get(id)).result()).toEqual(["first", 2]);
 });
+
+test("a flood of small sleepers is not kept in memory, while a large one is", async () => {
+  const body = testBody();
+  const machine = await body.open({ batchSize: 4000 });
+  const program = await machine.install(`local text = ("x"):rep(...) cursors.sleep(1) return #text`);
+  const restoresAfter = async (sizes) => {
+    const before = (await machine.metrics()).counters.restores;
+    const handles = await Promise.all(sizes.map((size) => machine.spawn(program, size)));
+    while ((await machine.metrics()).statuses.sleeping < sizes.length) await turns(1);
+    await body.advance(1);
+    expect(await Promise.all(handles.map((handle) => handle.result()))).toEqual(sizes);
+    return (await machine.metrics()).counters.restores - before;
+  };
+  expect(await restoresAfter(Array(100).fill(1))).toBe(0);
+  expect(await restoresAfter(Array(6000).fill(1))).toBeGreaterThan(0);
+  expect(await restoresAfter(Array(100).fill(20_000))).toBe(0);
+});
