@@ -4,11 +4,14 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readFileSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { formatCount, inParallel, median, timeMs, untilIdle } from "./measure.js";
+import { formatCount, inParallel, median, sleep, timeMs, untilIdle } from "./measure.js";
+import { residentMiB } from "./resident-memory.js";
 import { open, path, report, serve } from "./workload.js";
 
 const MILLION = 1_000_000;
-const FILLING_LANES = 2000;
+const FILLING_LANES = 1000;
+/** V8 gives memory back once it has been idle for a while. */
+const SETTLE_MS = 30_000;
 const ROUNDS = 5;
 const REOPEN = fileURLToPath(new URL("reopen.js", import.meta.url));
 
@@ -91,25 +94,17 @@ async function holdMillion(source, status) {
   const [empty, full] = [`${path}-empty`, `${path}-full`];
   const machine = await open({ path: full });
   const program = await machine.install(source);
-  let peakBytes = 0;
-  const fillMs = await timeMs(() =>
-    inParallel(
-      MILLION,
-      async (index) => {
-        await machine.spawn(program, index);
-        if (index % FILLING_LANES > 0) return;
-        peakBytes = Math.max(peakBytes, process.memoryUsage.rss());
-      },
-      FILLING_LANES,
-    ),
-  );
-  const drainMs = await timeMs(() => untilIdle(machine, status === "awaiting" ? MILLION : 0));
-  peakBytes = Math.max(peakBytes, process.memoryUsage.rss());
+  const madeMs = await timeMs(async () => {
+    await inParallel(MILLION, (index) => machine.spawn(program, index), FILLING_LANES);
+    await untilIdle(machine, status === "awaiting" ? MILLION : 0);
+  });
   let statuses;
   const metricsMs = await timeMs(async () => ({ statuses } = await machine.metrics()));
   assert.equal(statuses[status], MILLION);
+  await sleep(SETTLE_MS);
+  const [peakMiB, restingMiB] = [process.resourceUsage().maxRSS / 2 ** 10, residentMiB()].map(formatCount);
   await machine.close();
-  report(`made in ${formatCount((fillMs + drainMs) / 1000)} s, within ${formatCount(peakBytes / 2 ** 20)} MiB`);
+  report(`made in ${formatCount(madeMs / 1000)} s, within ${peakMiB} MiB; ${restingMiB} MiB resident 30 s later`);
   report(
     `${formatCount(statSync(full).size / MILLION)} bytes each on disk; metrics() takes ${formatCount(metricsMs)} ms`,
   );
@@ -143,7 +138,7 @@ await serve({
   },
 
   async history() {
-    for (const steps of [10, 10_000, Number(process.env.LONG ?? MILLION)]) await runLong(steps);
+    for (const steps of [10, 10_000, MILLION]) await runLong(steps);
   },
 
   sleeping: () => holdMillion('local order = ... cursors.sleep("30d") return order', "sleeping"),

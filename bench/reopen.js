@@ -5,11 +5,11 @@ import assert from "node:assert/strict";
 import { openMachine } from "cursor-machine";
 import { CHAIN } from "./durable-system.js";
 import { inParallel, sleep, timeMs } from "./measure.js";
+import { residentMiB } from "./resident-memory.js";
 
 const RUNS = 5000;
 
 const [path, task, steps] = process.argv.slice(2);
-const residentMiB = () => process.memoryUsage.rss() / 2 ** 20;
 
 let machine;
 const openMs = await timeMs(async () => {

@@ -22,7 +22,7 @@ export class Executor {
   constructor(limits: StepLimits, now: () => number) {
     this.#limits = limits;
     this.#now = now;
-    this.#states = new WarmStates(limits.warmBytes);
+    this.#states = new WarmStates(limits.warmBytes, now);
   }
 
   /** The stored size of the state that it holds for this place, if it holds one. */
@@ -58,7 +58,7 @@ export class Executor {
         const { bytes, isBase } = outcome.state;
         const totalBytes = bytes.length + (isBase ? 0 : storedBytes);
         const warm = { state, cursor: cursor + 1, epoch, storedBytes: totalBytes, isAdmitted };
-        this.#states.offer(key, warm, outcome.wait.kind);
+        this.#states.offer(key, warm, outcome.wait);
       } else {
         this.forget(key);
       }

@@ -3,7 +3,7 @@
 // A step that ran ahead had no lease, so the scheduler must have its state forgotten if it did not commit.
 
 import type { LuaState } from "../lua/index.ts";
-import type { TaskPacket, WaitKind } from "./packet.ts";
+import type { TaskPacket, Wait, WaitKind } from "./packet.ts";
 import { RecentCache } from "./recent-cache.ts";
 
 /** A state in memory is taken to need this much, and so many times its stored size. */
@@ -16,6 +16,7 @@ const EXPANSION = 4;
  */
 const OPEN_ENDED: ReadonlySet<WaitKind> = new Set(["sleep", "take", "interest", "receive", "select", "observe"]);
 const SMALL_BYTES = 16 * 2 ** 10;
+const LONG_SLEEP_MS = 1000;
 const ADMITTED_AT_ONCE = 2500;
 const ADMITTED_PER_MS = 0.05;
 
@@ -43,10 +44,12 @@ export function servesAt<Kept extends Held>(held: Kept | undefined, { cursor, ep
 
 export class WarmStates {
   readonly #states: RecentCache<number, Warm>;
+  readonly #now: () => number;
   #admissions = ADMITTED_AT_ONCE;
   #admittedAt = 0;
 
-  constructor(capacityBytes: number) {
+  constructor(capacityBytes: number, now: () => number) {
+    this.#now = now;
     this.#states = new RecentCache(capacityBytes);
   }
 
@@ -55,9 +58,10 @@ export class WarmStates {
     return servesAt(warm, place) ? warm : undefined;
   }
 
-  offer(key: number, warm: Warm, wait: WaitKind): void {
-    if (!warm.isAdmitted && OPEN_ENDED.has(wait) && warm.storedBytes < SMALL_BYTES) {
-      warm.isAdmitted = this.#admit();
+  offer(key: number, warm: Warm, wait: Wait): void {
+    if (warm.storedBytes < SMALL_BYTES && OPEN_ENDED.has(wait.kind)) {
+      const isLongSleep = wait.kind === "sleep" && wait.until - this.#now() >= LONG_SLEEP_MS;
+      warm.isAdmitted = !isLongSleep && (warm.isAdmitted || this.#admit());
       if (!warm.isAdmitted) {
         this.forget(key);
         return;

@@ -138,7 +138,8 @@ export class Runner {
     const spentMs = now - this.#measuredAt;
     this.#measuredAt = now;
     this.#turnMs += spentMs;
-    this.#costs.note(claim.program, spentMs, isFinished(progress) ? 1 : 0);
+    // Beyond a burst the time was a collection's or another process's, and says nothing of the program.
+    this.#costs.note(claim.program, Math.min(spentMs, BURST_MS), isFinished(progress) ? 1 : 0);
     this.#body.store.counters.add("lua_ms", spentMs);
     return progress;
   }

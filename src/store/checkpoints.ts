@@ -37,6 +37,10 @@ const insert = sql<
 
 const selectValue = sql<[key: number], { value: Uint8Array | null }>("SELECT value FROM checkpoints WHERE key = ?");
 
+const selectBase = sql<[head: number], { state: Uint8Array }>(
+  "SELECT state FROM checkpoints WHERE key = ? AND is_base",
+);
+
 /** A forked child's first base is the state that it shares with its siblings. */
 const selectStates = sql<[head: number], { state: Uint8Array | null }>(`
   WITH RECURSIVE chain (key, continuation, parent, is_base, state) AS (
@@ -93,6 +97,9 @@ export function setCheckpointValue(transaction: Transaction, key: number, value:
 
 /** The latest base at or before `head`, then its deltas. */
 export function readStateChunks(reader: Reader, head: number): Uint8Array[] {
+  // Following a chain needs a temporary table and a sort, which cost five times as much as reading one row.
+  const base = reader.use(selectBase).get(head);
+  if (base !== undefined) return [base.state];
   return reader
     .use(selectStates)
     .all(head)
