@@ -53,7 +53,7 @@ test("no statement of the scheduler or the outbox scans a table that grows with 
   const scans = [...seen]
     .filter(([sql]) => /\b(continuations|checkpoints|effects|receipts|logs|programs)\b/.test(sql))
     .flatMap(([sql, parameters]) => body.query(`EXPLAIN QUERY PLAN ${sql}`, ...parameters).map(({ detail }) => detail))
-    .filter((detail) => /^SCAN (?!chain|CONSTANT)|AUTOMATIC/.test(detail));
+    .filter((detail) => /^SCAN (?!chain|CONSTANT|json_each)|AUTOMATIC/.test(detail));
   // This one reads the first rows of a partial index, in order.
   expect(scans.filter((detail) => !detail.endsWith("USING INDEX continuations_runnable"))).toEqual([]);
 });
