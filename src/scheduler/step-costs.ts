@@ -2,10 +2,10 @@ import { RecentCache } from "../executor/recent-cache.ts";
 
 /** Threads break even at steps of 0.1 ms once they are warm (`bench/pool.ts`). The margin pays for warming them. */
 const BREAK_EVEN_MS = 0.25;
-/** A program's first steps load and optimise its code, and a thread takes about this long to start. */
+/** The time beyond the break-even that shows it. A program's first steps are slow while V8 optimises their code. */
 const EVIDENCE_MS = 50;
 /** Past either, the earlier steps count for half. */
-const WINDOW_MS = 200;
+const WINDOW_MS = 500;
 const WINDOW_STEPS = 1024;
 const PROGRAMS = 1024;
 
@@ -36,7 +36,7 @@ export class StepCosts {
 
   isHeavy(program: number): boolean {
     const total = this.#totals.peek(program);
-    return total !== undefined && total.ms >= Math.max(EVIDENCE_MS, BREAK_EVEN_MS * total.steps);
+    return total !== undefined && total.ms >= EVIDENCE_MS + BREAK_EVEN_MS * total.steps;
   }
 
   /** Whether restoring a state in another executor would cost more than a few of its steps. */
