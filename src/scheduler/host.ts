@@ -38,6 +38,8 @@ export interface Host {
   random(): number;
   /** Calls back soon, after pending promises and I/O have had their turn. */
   defer(callback: () => void): void;
+  /** Makes room for later commits at one go. Called once, under the write lock. */
+  reserveLog?(): void;
   /** Holds proof that this worker is alive, until it is withdrawn or the process ends. */
   provePresence(token: string): void;
   /** Removes this worker's proof, or what is left of a dead one's. */

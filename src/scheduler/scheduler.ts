@@ -29,6 +29,9 @@ import { fireTimers } from "./timers.ts";
 import { noticeDeaths } from "./upkeep.ts";
 import { Worker } from "./worker.ts";
 
+/** A machine that has synced this often will likely sync often enough to repay making room in the log. */
+const SYNCS_BEFORE_RESERVING = 16;
+
 export interface SchedulerOptions extends PlacementOptions {
   /** Left out by a machine that only inspects. */
   work:
@@ -56,6 +59,7 @@ export class Scheduler {
   #cancelled: number[] = [];
   #unsynced: Transaction[] = [];
   #shouldReconcile = true;
+  #syncs = 0;
 
   constructor(body: Body, options: SchedulerOptions) {
     const { clock, limits, programs, grants } = body;
@@ -198,6 +202,7 @@ export class Scheduler {
         grants.reload(transaction);
         programs.forgetAll();
       }
+      if (durability === "synced" && ++this.#syncs === SYNCS_BEFORE_RESERVING) host.reserveLog?.();
       expire(transaction);
       const worker = this.#checkIn(transaction);
       work(transaction, worker);

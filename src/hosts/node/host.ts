@@ -6,6 +6,7 @@ import { load } from "./load.ts";
 import { Presence } from "./presence.ts";
 import { QueryPool } from "./query-pool.ts";
 import { fileSource, memorySource } from "./query-source.ts";
+import { reserveLog } from "./reserve-log.ts";
 import { nodeThreads } from "./threads.ts";
 import { WakeHint } from "./wake-hint.ts";
 
@@ -42,6 +43,7 @@ export function createFileHost(databasePath: string): Host {
     process: presence.process,
     isShared: true,
     queries: new QueryPool(fileSource(path)),
+    reserveLog: () => reserveLog(path),
     provePresence: (token) => presence.prove(token),
     withdrawPresence: (token) => presence.withdraw(token),
     livenessOf: (token, process) => presence.livenessOf(token, process),
