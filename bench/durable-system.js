@@ -2,16 +2,10 @@
 
 import { join } from "node:path";
 import { openMachine } from "cursor-machine";
+import { CHAIN } from "./chain.js";
 import { increment } from "./durable-workloads.js";
 import { poll } from "./measure.js";
 
-export const CHAIN = `
-  local job = ...
-  local total = job.from
-  for _ = 1, job.steps do
-    total = cursors.effect("increment", total)
-  end
-  return total`;
 const WAITER = "return cursors.mailbox(cursors.id()):receive() + 1";
 
 export async function start({ folder, defer }) {

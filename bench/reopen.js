@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { openMachine } from "cursor-machine";
-import { CHAIN } from "./durable-system.js";
+import { CHAIN } from "./chain.js";
 import { inParallel, sleep, timeMs } from "./measure.js";
 import { residentMiB } from "./resident-memory.js";
 

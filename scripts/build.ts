@@ -3,6 +3,7 @@
 
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { buildBrowser } from "./build-browser.ts";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -10,9 +11,11 @@ rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: {
     index: "src/index.ts",
+    thread: "src/thread.ts",
     cursors: "src/cli/main.ts",
     "query-main": "src/hosts/node/query-main.ts",
     "executor-main": "src/hosts/node/executor-main.ts",
+    "machine-main": "src/hosts/node/machine-main.ts",
   },
   outdir: "dist",
   bundle: true,
@@ -40,5 +43,6 @@ function licenceOf(folder: string): string {
   return `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
 }
 
-const bundled = Object.keys(metafile.inputs).flatMap((path) => path.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
+const inputs = [...Object.keys(metafile.inputs), ...(await buildBrowser())];
+const bundled = inputs.flatMap((path) => path.match(/node_modules\/(?:.*node_modules\/)?(?:@[^/]+\/)?[^/]+/) ?? []);
 writeFileSync("dist/THIRD-PARTY-LICENSES", [...new Set(bundled)].sort().map(licenceOf).join("\n\n"));

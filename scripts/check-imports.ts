@@ -19,8 +19,10 @@ const LAYERS = [
   "scheduler",
   "sync",
   "machine",
+  "rpc",
   "hosts",
   "index.ts",
+  "thread.ts",
   "cli",
 ];
 

@@ -17,3 +17,5 @@ export interface StepLimits {
   /** Memory for continuations kept ready between steps, as estimated from their stored size. 0 keeps none. */
   warmBytes: number;
 }
+
+export type SpaceLimits = Pick<StepLimits, "tupleBytes" | "patternBytes">;

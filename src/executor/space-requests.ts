@@ -8,7 +8,7 @@ import { any, MAX_TUPLE_DEPTH, type Pattern, printPattern } from "../values/patt
 import { splitPattern } from "../values/shape.ts";
 import { termsOf } from "../values/terms.ts";
 import { isValueMap, type Value, type ValueMap } from "../values/value.ts";
-import type { StepLimits } from "./limits.ts";
+import type { SpaceLimits } from "./limits.ts";
 import { LOCAL_SCOPE, requireSpaceGrant } from "./space-authority.ts";
 import type { Entry, Interest, Mode, Publication } from "./space-packet.ts";
 
@@ -37,10 +37,10 @@ export function mailPattern(address: string): Pattern {
 
 /** The requests of one caller. Each method throws a `CursorsError` unless the caller may make it. */
 export class SpaceRequests {
-  readonly #limits: StepLimits;
+  readonly #limits: SpaceLimits;
   readonly #allow: readonly string[] | undefined;
 
-  constructor(limits: StepLimits, allow: readonly string[] | undefined) {
+  constructor(limits: SpaceLimits, allow: readonly string[] | undefined) {
     this.#limits = limits;
     this.#allow = allow;
   }
@@ -124,7 +124,7 @@ export class SpaceRequests {
   }
 }
 
-function requireWithin(bytes: number, limitBytes: number, what: string, limit: keyof StepLimits): void {
+function requireWithin(bytes: number, limitBytes: number, what: string, limit: keyof SpaceLimits): void {
   if (bytes <= limitBytes) return;
   throw new CursorsError("LIMIT_EXCEEDED", `${what} is ${bytes} bytes, over the limit of ${limitBytes} (${limit})`);
 }

@@ -61,7 +61,11 @@ export class HostFacet {
     const slot = isOwned ? this.session.hostWaits.nextSlot() : this.session.body.host.random();
     const hold = { facet: this.id, slot, leaseMs, republish: this.#republish };
     const held: Held = { hold, publication, isOwned };
-    await this.session.change((transaction) => store(transaction, held));
+    // A repeated call is told the slot that it drew the first time.
+    hold.slot = await this.session.change((transaction) => {
+      store(transaction, held);
+      return slot;
+    });
     if (isOwned && this.#republish) this.#held.add(held);
     return held;
   }

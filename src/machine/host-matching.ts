@@ -55,11 +55,16 @@ export async function awaitMatch<Result>(
 ): Promise<Awaited<Result> | undefined> {
   const { session } = facet;
   const wait = facet.openWait(plan.signal);
+  const { call } = session;
+  const [recordLook, recordEnd] = [call?.nextStep(), call?.nextStep()];
+  // The last look of an earlier try may have consumed something, and whatever has happened since went unheard.
+  let mustLook = call?.isRepeat === true;
+  if (mustLook) wait.notify();
   let isStored = false;
   try {
-    for (;;) {
-      if (wait.interruption !== undefined) throw wait.interruption.reason;
-      const found = await session.change((transaction) => look(transaction, facet, wait, plan, isStored));
+    for (; ; mustLook = false) {
+      if (wait.interruption !== undefined && !mustLook) throw wait.interruption.reason;
+      const found = await session.change((transaction) => look(transaction, facet, wait, plan, isStored), recordLook);
       isStored = found === "waiting" || (found !== "timeout" && plan.isTentative);
       if (found === "timeout") return undefined;
       if (found === "waiting") {
@@ -70,6 +75,7 @@ export async function awaitMatch<Result>(
       const [result, wasHeld] = await session.changeAfter(
         () => plan.deliver(found),
         (transaction) => endWait(transaction, ownerIn(transaction), wait.slot, true),
+        recordEnd,
       );
       if (!wasHeld) throw leaseLost("the match was put back before its callback had finished");
       return result;
@@ -119,6 +125,7 @@ export function observeChanges<Item>(
   show: (change: Change) => Item,
 ): AsyncIterableIterator<Item> {
   const { session } = facet;
+  const { call } = session;
   const timeoutMs = timeout === undefined ? undefined : parseDuration(timeout, "timeout");
   const wait = facet.openWait(signal);
   const begun = (async (): Promise<number> =>
@@ -148,6 +155,8 @@ export function observeChanges<Item>(
       const state = await session.change((transaction) =>
         awaitChanges(transaction, waiterOf(transaction, facet, wait, until), after),
       );
+      // An earlier try ended it, and the client did not hear.
+      if (state === "ended" && call?.isRepeat) break;
       if (state === "ended" && wait.interruption === undefined) throw leaseLost("the observation has missed changes");
       const isOver = (): boolean => until !== null && until <= session.body.clock.now();
       if (state === "waiting" && !isOver()) await wait.news();
@@ -161,11 +170,15 @@ export function observeChanges<Item>(
     try {
       await begun;
       for (
-        let changes = await awaitBatch(0);
+        let changes = await awaitBatch((call?.position as number | undefined) ?? 0);
         changes.length > 0;
         changes = await awaitBatch(changes[changes.length - 1].sequence)
       ) {
-        for (const change of changes) if (wait.interruption === undefined) yield show(change);
+        for (const change of changes) {
+          if (wait.interruption !== undefined) break;
+          if (call !== undefined) call.position = change.sequence;
+          yield show(change);
+        }
       }
       if (session.isClosing && wait.interruption?.reason instanceof CursorsError) throw wait.interruption.reason;
     } finally {

@@ -22,7 +22,9 @@ const MAX_REREAD_ROWS = 32;
 /** Whatever must end with this process belongs to its worker. */
 export function ownerIn({ worker }: Transaction): number {
   if (worker !== undefined) return -worker;
-  throw invalid('a machine opened in the mode "inspect" cannot wait on the dataspace or hold a lease in it');
+  throw invalid(
+    'a machine opened in the mode "inspect" cannot wait on the dataspace, hold a lease in it, or spawn what is ephemeral',
+  );
 }
 
 export function leaseLost(what: string): CursorsError {
@@ -85,7 +87,8 @@ export class HostWaits {
 
   /** A number that this process has given to nothing else. */
   nextSlot(): number {
-    return ++this.#lastSlot;
+    this.#lastSlot = this.#session.call?.nextSlot() ?? this.#lastSlot + 1;
+    return this.#lastSlot;
   }
 
   open(signal: AbortSignal | undefined): HostWait {

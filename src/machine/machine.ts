@@ -14,6 +14,7 @@ import { explainFault } from "../store/storage-error.ts";
 import { parseDuration } from "../values/duration.ts";
 import { canonical } from "../values/value.ts";
 import { ContinuationHandle } from "./handle.ts";
+import { ownerIn } from "./host-waits.ts";
 import { HostMailbox } from "./mailbox.ts";
 import { readMetrics } from "./metrics.ts";
 import { prepareProgram } from "./programs.ts";
@@ -39,7 +40,7 @@ import type {
   SpawnOptions,
   Summary,
 } from "./types.ts";
-import { invalid, readMoment, readName, requireKnown } from "./validate.ts";
+import { invalid, readChoice, readMoment, readName, requireKnown } from "./validate.ts";
 
 const DEFAULT_GRACE_MS = 1000;
 /** As a moment, September 2001; as a duration, 31 years. A deadline this large is taken for a moment. */
@@ -61,6 +62,12 @@ export async function startMachine(settings: Settings, driver: Driver, createHos
   }
 }
 
+/** For the parts of this package that serve a machine to another thread. */
+export function sessionOf(machine: Machine): Session {
+  if (machine instanceof OpenMachine) return OpenMachine.sessionOf(machine);
+  throw invalid("only a machine that was opened on this thread can be served");
+}
+
 class OpenMachine implements Machine {
   readonly space: Space;
   readonly #session: Session;
@@ -68,6 +75,10 @@ class OpenMachine implements Machine {
   constructor(session: Session) {
     this.#session = session;
     this.space = openSpace(session);
+  }
+
+  static sessionOf(machine: OpenMachine): Session {
+    return machine.#session;
   }
 
   mailbox(address: string, options: ScopeOptions = {}): Mailbox {
@@ -93,7 +104,7 @@ class OpenMachine implements Machine {
   }
 
   async spawn(program: Program | string, args?: unknown, options: SpawnOptions = {}): Promise<Handle> {
-    requireKnown(options, ["id", "delay", "deadline"], "spawn");
+    requireKnown(options, ["id", "delay", "deadline", "ephemeral"], "spawn");
     if (typeof program !== "string" && typeof program?.id !== "string") {
       throw invalid("spawn needs a program that install returned, or its name");
     }
@@ -103,10 +114,14 @@ class OpenMachine implements Machine {
     const encoded = args === undefined ? null : encodeWithin(canonical(args, "args"), body.limits.valueBytes, "args");
     const startAt = options.delay === undefined ? null : now + parseDuration(options.delay, "delay");
     const deadlineAt = options.deadline === undefined ? null : readDeadline(options.deadline, now);
-    const key = await this.#session.change((transaction) =>
-      spawn(transaction, body, { id, program: body.programs.find(program), args: encoded, startAt, deadlineAt }),
-    );
-    return new ContinuationHandle(this.#session, key, id);
+    const isEphemeral = readChoice(options.ephemeral ?? false, [true, false], "ephemeral");
+    // The id is part of the result, because a repeated call would make up another.
+    const spawned = await this.#session.change((transaction): [key: number, id: string] => {
+      const endsWith = isEphemeral ? -ownerIn(transaction) : undefined;
+      const request = { id, program: body.programs.find(program), args: encoded, startAt, deadlineAt, endsWith };
+      return [spawn(transaction, body, request), id];
+    });
+    return new ContinuationHandle(this.#session, ...spawned);
   }
 
   async get(id: string): Promise<Handle | undefined> {

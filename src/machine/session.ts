@@ -13,7 +13,8 @@ import { retryWhileBusy } from "../store/retry-busy.ts";
 import { explainFault } from "../store/storage-error.ts";
 import { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { CursorsError } from "../values/errors.ts";
+import type { RecordedCall, Recorder } from "./call-records.ts";
+import { machineClosed } from "./closed.ts";
 import { HostFacet } from "./host-facet.ts";
 import { HostWaits } from "./host-waits.ts";
 import { Observers } from "./observers.ts";
@@ -34,6 +35,8 @@ export class Session {
   readonly requests: SpaceRequests;
   readonly hostWaits = new HostWaits(this);
   readonly rootFacet = new HostFacet(this);
+  /** The call that a client is making, for as long as it runs without waiting. */
+  call: RecordedCall | undefined;
   readonly #pump: Pump;
   #closing: Promise<void> | undefined;
   #callbackCount = 0;
@@ -93,6 +96,7 @@ export class Session {
     try {
       await scheduler.startThreads();
       if (scheduler.worker !== undefined) await retryWhileBusy(BUSY_PATIENCE_MS, () => scheduler.storeOnly());
+      if (this.body.host.client !== undefined) scheduler.resumeAttempts();
     } catch (thrown) {
       await scheduler.stopThreads();
       throw thrown;
@@ -100,24 +104,40 @@ export class Session {
     this.#pump.start();
   }
 
-  /** Resolves once the change is durable. `apply` may run more than once, so it must change only the database. */
-  change<Result>(apply: (transaction: Transaction) => Result): Promise<Result> {
+  during<Result>(call: RecordedCall | undefined, work: () => Result): Result {
+    this.call = call;
+    try {
+      return work();
+    } finally {
+      this.call = undefined;
+    }
+  }
+
+  /**
+   * Resolves once the change is durable. `apply` may run more than once, so it must change only the database.
+   * A call that waits before it changes something must take its `record` first, or a handover could apply it twice.
+   */
+  change<Result>(apply: (transaction: Transaction) => Result, record = this.call?.nextStep()): Promise<Result> {
     this.requireOpen();
+    return this.#submit(apply, record);
+  }
+
+  #submit<Result>(apply: (transaction: Transaction) => Result, record: Recorder | undefined): Promise<Result> {
     this.#pump.request();
-    return this.scheduler.commands.submit(apply);
+    return this.scheduler.commands.submit(record?.(apply) ?? apply);
   }
 
   /** Runs a caller's callback and then stores `apply`. Closing gives it the same grace as a handler. */
   async changeAfter<Result, Applied>(
     callback: () => Result,
     apply: (transaction: Transaction) => Applied,
+    record: Recorder | undefined,
   ): Promise<[Awaited<Result>, Applied]> {
     this.#callbackCount++;
     try {
       const result = await callback();
-      if (this.#isStopped) throw closed();
-      this.#pump.request();
-      return [result, await this.scheduler.commands.submit(apply)];
+      if (this.#isStopped) throw machineClosed();
+      return [result, await this.#submit(apply, record)];
     } finally {
       this.#callbackCount--;
       if (this.#isDrained) this.#onDrained?.();
@@ -159,6 +179,28 @@ export class Session {
     return this.#closing;
   }
 
+  /** Stops at once and stores nothing, as if the thread had died. The client may go on with another machine. */
+  suspend(): Promise<void> {
+    if (this.#closing !== undefined) return this.#closing;
+    const { scheduler } = this;
+    this.#closing = Promise.all([this.queries.close(machineClosed()), scheduler.stopThreads()]).then(() => {});
+    this.#pump.stopWorking();
+    this.#pump.stop();
+    this.#isStopped = true;
+    scheduler.attempts.signal("MACHINE_CLOSED", "the machine is closing");
+    scheduler.attempts.abandonAll();
+    scheduler.commands.rejectAll(machineClosed());
+    this.#letGo();
+    return this.#closing;
+  }
+
+  #letGo(): void {
+    this.observers.failAll(machineClosed());
+    this.hostWaits.interruptAll(machineClosed());
+    this.body.store.close();
+    this.body.host.close();
+  }
+
   async #close(graceMs: number): Promise<void> {
     const { scheduler, body } = this;
     this.#pump.stopWorking();
@@ -168,7 +210,7 @@ export class Session {
     scheduler.attempts.abandonAll();
     this.#pump.stop();
     this.#isStopped = true;
-    await Promise.all([this.queries.close(closed()), scheduler.stopThreads()]);
+    await Promise.all([this.queries.close(machineClosed()), scheduler.stopThreads()]);
     try {
       await retryWhileBusy(BUSY_PATIENCE_MS, () => {
         if (scheduler.hasWrites) scheduler.storeOnly();
@@ -179,10 +221,7 @@ export class Session {
       scheduler.commands.rejectAll(error);
       throw error;
     } finally {
-      this.observers.failAll(closed());
-      this.hostWaits.interruptAll(closed());
-      body.store.close();
-      body.host.close();
+      this.#letGo();
     }
   }
 
@@ -200,10 +239,6 @@ export class Session {
   }
 
   requireOpen(): void {
-    if (this.#closing !== undefined) throw closed();
+    if (this.#closing !== undefined) throw machineClosed();
   }
-}
-
-function closed(): CursorsError {
-  return new CursorsError("MACHINE_CLOSED", "the machine is closed; its continuations go on when it is opened again");
 }

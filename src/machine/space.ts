@@ -30,6 +30,7 @@ import type {
   WaitOptions,
 } from "./space-types.ts";
 import { invalid, readChoice, readCount, readMoment, requireKnown, requireObject } from "./validate.ts";
+import { withinFacet } from "./within-facet.ts";
 
 export const WAIT_OPTIONS = ["timeout", "signal", "scope"] as const;
 
@@ -171,16 +172,7 @@ class Calls implements SpaceCalls {
   facet<Result>(work: (facet: Facet) => Result, options?: FacetOptions): Promise<Awaited<Result>>;
   facet(options?: FacetOptions): Facet;
   facet(work?: FacetOptions | ((facet: Facet) => unknown), options: FacetOptions = {}): Facet | Promise<unknown> {
-    return typeof work === "function" ? this.#within(work, options) : this.#open(work ?? {});
-  }
-
-  async #within(work: (facet: Facet) => unknown, options: FacetOptions): Promise<unknown> {
-    const facet = this.#open(options);
-    try {
-      return await work(facet);
-    } finally {
-      await facet.close();
-    }
+    return typeof work === "function" ? withinFacet(() => this.#open(options), work) : this.#open(work ?? {});
   }
 
   #open(options: FacetOptions): Facet {

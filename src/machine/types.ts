@@ -91,6 +91,8 @@ export interface SpawnOptions {
   delay?: Duration;
   /** When to cancel it: a duration from now, or a moment as a Date or in epoch milliseconds. */
   deadline?: Duration | Date;
+  /** Cancels it when this machine closes, or its process or tab goes. */
+  ephemeral?: boolean;
 }
 
 export interface Summary {

@@ -17,6 +17,13 @@ export function watch(
   withFamily: boolean,
   signal?: AbortSignal,
 ): AsyncIterableIterator<WatchEvent> {
+  const { call } = session;
+  // What has been given so far. A repeated call goes on from where its client had come.
+  const position = (call?.position as { sequence: number; status: string } | undefined) ?? {
+    sequence: after,
+    status: "",
+  };
+  if (call !== undefined) call.position = position;
   let isOver = false;
   let wakeReader = (): void => {};
 
@@ -39,8 +46,6 @@ export function watch(
     const unsubscribe = session.observers.ofChanges.add(withFamily ? ANY_CONTINUATION : key, { notify, fail });
     signal?.addEventListener("abort", stop);
     try {
-      let sequence = after;
-      let reported = "";
       while (!isOver && !signal?.aborted) {
         if (failure !== undefined) throw failure.error;
         if (!hasNews) {
@@ -49,14 +54,18 @@ export function watch(
           });
           continue;
         }
-        const { lines, status } = session.read(() => readNews(session, key, sequence, withFamily));
+        const { lines, status } = session.read(() => readNews(session, key, position.sequence, withFamily));
         hasNews = lines.length === LINES_PER_READ;
-        sequence = lines.at(-1)?.sequence ?? sequence;
-        for (const line of lines) yield { type: "log", ...line };
+        for (const line of lines) {
+          position.sequence = line.sequence;
+          yield { type: "log", ...line };
+        }
         // A status follows every line that was committed before it.
-        if (lines.length === LINES_PER_READ || JSON.stringify(status) === reported) continue;
-        reported = JSON.stringify(status);
-        yield status;
+        if (lines.length === LINES_PER_READ) continue;
+        if (JSON.stringify(status) !== position.status) {
+          position.status = JSON.stringify(status);
+          yield status;
+        }
         if (isFinal(status.status)) return;
       }
     } finally {

@@ -43,9 +43,11 @@ class Context implements EffectContext {
   readonly attempt: number;
   readonly isGranted: (capability: string) => boolean;
   declare readonly signal: AbortSignal;
+  readonly #effect: ClaimedEffect;
   #controller: AbortController | undefined;
 
   constructor({ effect, attempts }: Attempt, options: AttemptsOptions) {
+    this.#effect = effect;
     this.id = effect.id;
     this.name = effect.name;
     this.continuationId = effect.continuationId;
@@ -58,7 +60,14 @@ class Context implements EffectContext {
     context.#controller ??= new AbortController();
     return context.#controller;
   }
+
+  static effectOf(context: EffectContext): ClaimedEffect {
+    return (context as Context).#effect;
+  }
 }
+
+/** The effect behind a context that a handler was given. */
+export const effectOf = Context.effectOf;
 
 interface Flight {
   readonly attempt: Attempt;

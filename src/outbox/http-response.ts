@@ -14,7 +14,7 @@ export function readHeaders(response: Response): Record<string, string> {
 
 /** Reads the decompressed body, and hangs up as soon as it passes `maxBytes`. */
 export async function readBytes(response: Response, maxBytes: number): Promise<{ bytes: Uint8Array; whole: boolean }> {
-  const chunks: Uint8Array[] = [];
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
     chunks.push(chunk);

@@ -55,7 +55,10 @@ class Exchange {
   async run(): Promise<HttpAnswer> {
     for (;;) {
       const { url, ...init } = this.#request;
-      const response = await fetch(url, { ...init, redirect: "manual", signal: this.#context.signal });
+      const response = await fetch(url, { ...(init as RequestInit), redirect: "manual", signal: this.#context.signal });
+      if (response.type === "opaqueredirect") {
+        throw this.#giveUp("BAD_REDIRECT", "it redirects, and a browser does not say where; request the final URL");
+      }
       const headers = readHeaders(response);
       if (response.status === 429 || response.status >= 500) throw await this.#tryLater(response, headers);
       if (!REDIRECT_STATUSES.includes(response.status) || headers.location === undefined) {

@@ -37,8 +37,12 @@ export function recordFailure(
 }
 
 /** A lost attempt counts as one, so `attempts = 1` holds through a crash. */
-export function releaseEffects(transaction: Transaction, worker: number): void {
-  for (const effect of transaction.use(statements.selectOfWorker).all(worker)) {
+export function releaseEffects(
+  transaction: Transaction,
+  worker: number,
+  isLost: (effect: statements.OpenEffect) => boolean = () => true,
+): void {
+  for (const effect of transaction.use(statements.selectOfWorker).all(worker).filter(isLost)) {
     retryOrGiveUp(transaction, effect, lostAttempt(), 0);
   }
 }

@@ -127,6 +127,10 @@ export const selectUnstarted = sql<[checkpoint: number], OpenEffect>(
   `${OPEN} WHERE e.checkpoint = ? AND e.status IN ('pending', 'blocked')`,
 );
 
+export const selectClaimedOfWorker = sql<[worker: number], ClaimedEffect>(
+  `${CLAIMED} FROM effects e CROSS JOIN continuations c ON c.key = e.continuation WHERE e.worker = ?`,
+);
+
 export const selectCancelledOfWorker = sql<[worker: number], { key: number }>(
   "SELECT key FROM effects WHERE worker = ? AND is_cancelled = 1",
 );

@@ -8,11 +8,15 @@ import { CursorsError } from "../values/errors.ts";
 import { printJson } from "../values/json.ts";
 import { isScalar, type Pattern, PatternVariable } from "../values/pattern.ts";
 import { LOCALS_VIEW } from "./locals.ts";
+import { MATCHES_TABLE } from "./matches.ts";
 import { foldCase, quoteName, quoteText } from "./sql-text.ts";
 
 const NAME = /^[a-z_]\w{0,63}$/i;
 /** A view would hide the table-valued function of its name. */
-const RESERVED_NAME = new RegExp(`^(?:sqlite_|pragma_|cursor_|jsonb?_|(?:dbstat|${LOCALS_VIEW})$)`, "i");
+const RESERVED_NAME = new RegExp(
+  `^(?:sqlite_|pragma_|cursor_|jsonb?_|(?:dbstat|${LOCALS_VIEW}|${MATCHES_TABLE})$)`,
+  "i",
+);
 /** Each is tested for every tuple written, and SQLite nests them a thousand deep at most. */
 const MAX_CONDITIONS = 200;
 

@@ -6,7 +6,8 @@ import { explainFault } from "../store/storage-error.ts";
 import { Store } from "../store/store.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
 import { readOnlyAuthorizer } from "./authorizer.ts";
-import { defineLocalsView } from "./locals.ts";
+import { defineLocalsView, LOCALS_VIEW, localsTable } from "./locals.ts";
+import { MATCHES_TABLE, matchesTable } from "./matches.ts";
 import type { Authorizer, QueryDriver } from "./query-driver.ts";
 import { findUnlisted } from "./relations.ts";
 import type { Attachment, Cell, QueryAnswer, QueryRequest } from "./runner.ts";
@@ -32,7 +33,12 @@ export class QueryReader {
     defineStableId(driver);
     defineStableId(empty);
     this.#store = new Store(driver, "", false);
-    defineLocalsView(driver, this.#store);
+    if (driver.defineTable === undefined) defineLocalsView(driver, this.#store);
+    // A confined query is first compiled in the empty database, where a call of a table needs one that can be called.
+    for (const each of [driver, empty]) {
+      each.defineTable?.(LOCALS_VIEW, localsTable(this.#store));
+      each.defineTable?.(MATCHES_TABLE, matchesTable(this.#store));
+    }
     // Stored views ask SQLite for the time so that any tool can read them. Here they get the machine's.
     driver.replaceFunction("unixepoch", (time) => {
       if (time === "subsec") return (this.#now + ROUNDING_MARGIN_MS) / 1000;

@@ -5,6 +5,7 @@
 
 import type { Driver } from "../store/driver.ts";
 import { messageOf } from "../values/errors.ts";
+import { MATCHES_TABLE } from "./matches.ts";
 import { foldCase, quoteName } from "./sql-text.ts";
 
 const SELECT_NAMES = `
@@ -20,6 +21,7 @@ export function findUnlisted(real: Driver, empty: Driver, sql: string, listed: r
       // Nothing can be made under a name of SQLite's own, but no quoting can disguise one either.
       if (text.includes(name) && !listed.includes(name)) return name;
     } else if (listed.includes(name)) {
+      if (name === MATCHES_TABLE) continue;
       const columns = namesOf(real, "SELECT name FROM pragma_table_xinfo(?) WHERE hidden <> 1", name);
       empty.exec(`CREATE TABLE ${quoteName(name)} (${columns.map(quoteName).join(", ")})`);
     } else {
@@ -30,7 +32,10 @@ export function findUnlisted(real: Driver, empty: Driver, sql: string, listed: r
     empty.prepare(sql);
     return undefined;
   } catch (thrown) {
-    const name = unlisted[Number(/no such table: main\.unlisted (\d+)$/.exec(messageOf(thrown))?.[1])];
+    const message = messageOf(thrown);
+    const name =
+      unlisted[Number(/no such table: main\.unlisted (\d+)$/.exec(message)?.[1])] ??
+      unlisted.find((each) => foldCase(message) === `'${each}' is not a function`);
     if (name === undefined) throw thrown;
     return name;
   }

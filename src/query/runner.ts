@@ -1,3 +1,5 @@
+import { CursorsError } from "../values/errors.ts";
+
 export interface QueryLimits {
   /** How long one query may run. */
   queryMs: number;
@@ -14,6 +16,15 @@ export const DEFAULT_QUERY_LIMITS: Readonly<QueryLimits> = {
   queryBytes: 16 * 2 ** 20,
   queryMemoryBytes: 512 * 2 ** 20,
 };
+
+export function outOfTime({ queryMs }: QueryLimits): CursorsError {
+  return new CursorsError("QUERY_TIMEOUT", `the query was stopped at its time limit of ${queryMs} ms`);
+}
+
+export function outOfMemory({ queryMemoryBytes }: QueryLimits): CursorsError {
+  const limit = `${queryMemoryBytes} bytes (limits.queryMemoryBytes)`;
+  return new CursorsError("QUERY_OUT_OF_MEMORY", `the query was stopped at its memory limit of ${limit}`);
+}
 
 export type Cell = null | number | bigint | string | Uint8Array;
 export type Row = Record<string, Cell>;

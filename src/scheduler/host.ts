@@ -30,6 +30,11 @@ export interface Host {
   readonly process: string;
   /** Whether other connections may write to the database. */
   readonly isShared: boolean;
+  /**
+   * The token of the client that the machine is opened for, if that client can outlive this thread and go on with
+   * another. Every worker of the body then belongs to such a client, and keeps what it has while the client is alive.
+   */
+  readonly client?: string;
   /** Runs read-only SQL away from the machine's thread. */
   readonly queries: QueryRunner;
   /** Without these, every step runs on the machine's thread. */

@@ -23,5 +23,6 @@ export function readPeers(reader: Reader, ownToken: string): Peer[] {
 /** Whether a worker is proven gone, or cannot be proven alive and has let its lease end. */
 export function isDead(host: Host, peer: Peer, now: number): boolean {
   const liveness = host.livenessOf(peer.token, peer.process);
+  if (liveness === "alive" && host.client !== undefined) return false;
   return liveness === "gone" || now >= peer.leaseUntil + (liveness === "alive" ? BUSY_GRACE_MS : 0);
 }

@@ -14,12 +14,12 @@ import { faultStep } from "../executor/failure.ts";
 import { type Attempt, Attempts } from "../outbox/attempts.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
 import type { Taker } from "../outbox/outbox.ts";
-import { selectCancelledOfWorker } from "../outbox/statements.ts";
+import { selectCancelledOfWorker, selectClaimedOfWorker } from "../outbox/statements.ts";
 import type { Durability } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { commitAhead, runAhead } from "./ahead.ts";
 import type { Body } from "./body.ts";
-import { Claims, type Step } from "./claims.ts";
+import { Claims, releaseTasks, type Step } from "./claims.ts";
 import { Commands } from "./commands.ts";
 import { commitStep } from "./commit.ts";
 import type { PlacementOptions } from "./placement.ts";
@@ -178,6 +178,24 @@ export class Scheduler {
     }
     this.#publish();
     this.#startAttempts(ranAt);
+  }
+
+  /** Takes up the effects that an earlier machine had leased for the same client, whose handlers may still be running. */
+  resumeAttempts(): void {
+    const worker = this.worker?.key;
+    if (worker === undefined) return;
+    for (const effect of this.#body.store.use(selectClaimedOfWorker).all(worker)) {
+      this.attempts.start({ key: effect.key, worker, attempts: effect.attempts, effect, waiter: undefined });
+    }
+    this.#body.store.agenda.assumeEverything();
+  }
+
+  /** For a machine that works only when asked: gives up the steps that it has claimed and had no time to begin. */
+  releaseClaims(): void {
+    if (this.#options.mayPause || !this.#runner.hasWork) return;
+    this.#write("unsynced", (transaction, worker) => releaseTasks(transaction, worker as number));
+    this.#runner.dropAll();
+    this.#publish();
   }
 
   /** Hands back every lease, so that no other worker need wait for it. */

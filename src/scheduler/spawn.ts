@@ -17,6 +17,8 @@ export interface SpawnRequest {
   cause?: Position;
   /** Whether it is to wait until it is woken. */
   isHeld?: boolean;
+  /** The worker whose end cancels it, if it is ephemeral. */
+  endsWith?: number;
 }
 
 const lastKey: LastKey = sql("SELECT max(key) AS key FROM continuations");
@@ -25,6 +27,8 @@ const insert = sql<SqlValue[]>(`
   INSERT INTO continuations (key, id, program, seed, family, cause, status, head, origin, ready_order, wake_at, deadline_at,
     pending, created_at, updated_at)
   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`);
+
+const tie = sql<[worker: number, continuation: number]>("INSERT INTO ephemeral_continuations VALUES (?, ?)");
 
 /** Returns the key of the new continuation, or of the one that the same request made before. */
 export function spawn(transaction: Transaction, body: Body, request: SpawnRequest): number {
@@ -38,6 +42,7 @@ export function spawn(transaction: Transaction, body: Body, request: SpawnReques
   const identity = [key, id, program, body.host.random(), cause?.family ?? null, cause?.head ?? null];
   const standing = [status, head, head, readyOrder, wakeAt, deadlineAt, isHeld ? 1 : 0, now, now];
   if (transaction.use(insert).run(...identity, ...standing) === 0) return requireSameSpawn(transaction, body, request);
+  if (request.endsWith !== undefined) transaction.use(tie).run(request.endsWith, key);
   const value = request.args;
   appendCheckpoint(transaction, {
     key: head,

@@ -9,6 +9,7 @@ import { sql } from "../store/sql.ts";
 import type { Reader, Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
 import { releaseTasks } from "./claims.ts";
+import { cancelEphemeral } from "./ephemeral.ts";
 import { randomToken } from "./host.ts";
 import { isDead, type Peer, readPeers } from "./peers.ts";
 import { unblockGranted } from "./unblock.ts";
@@ -40,7 +41,7 @@ export class Worker {
   /** `onEvicted` is called when the worker finds that another has reconciled it, and its leases are gone. */
   constructor(body: Body, capabilities: readonly string[], onlyId: string | undefined, onEvicted: () => void) {
     this.#body = body;
-    this.#token = randomToken(body.host);
+    this.#token = body.host.client ?? randomToken(body.host);
     this.#capabilities = capabilities;
     this.onlyId = onlyId;
     this.#onEvicted = onEvicted;
@@ -63,6 +64,8 @@ export class Worker {
       transaction.counters.timeRenewal(() => transaction.use(renew).run(transaction.now + this.#leaseMs, key));
       transaction.counters.save(transaction);
       transaction.afterCommit(() => {
+        // A client's row may have been left by an earlier machine.
+        this.#key = key;
         this.#renewedAt = transaction.now;
       });
     }
@@ -122,6 +125,7 @@ export class Worker {
     releaseTasks(transaction, key);
     releaseEffects(transaction, key);
     releaseOwned(transaction, -key);
+    cancelEphemeral(transaction, this.#body, key);
     this.#body.grants.endWith(transaction, key);
     transaction.use(remove).run(key);
     // A pending effect may have lost its only grant, and should now say that it is blocked.

@@ -50,6 +50,11 @@ export class Grants {
     return this.#grants.filter((grant) => grant.worker === worker).map((grant) => grant.capability);
   }
 
+  /** All that a continuation of this family is granted. */
+  heldBy(family: string, now: number): string[] {
+    return this.#grants.filter((grant) => applies(grant, family, now)).map((grant) => grant.capability);
+  }
+
   /** Whether a continuation of this family may use exactly this capability. */
   permits(capability: string, family: string, now: number): boolean {
     return this.#grants.some((grant) => covers(grant.capability, capability) && applies(grant, family, now));

@@ -169,6 +169,20 @@ CREATE TABLE workers (
   lease_until INTEGER NOT NULL
 ) STRICT;
 
+CREATE TABLE ephemeral_continuations (
+  worker INTEGER NOT NULL,
+  continuation INTEGER NOT NULL,
+  PRIMARY KEY (worker, continuation)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE call_records (
+  client TEXT NOT NULL,
+  call INTEGER NOT NULL,
+  step INTEGER NOT NULL,
+  result BLOB NOT NULL,
+  PRIMARY KEY (client, call, step)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE body_capabilities (
   capability TEXT NOT NULL,
   worker INTEGER,

@@ -72,12 +72,19 @@ export class Store implements Connection {
   }
 
   /** Leaves everything in the main file, unless another connection is busy with it. */
-  close(): void {
+  checkpoint(): void {
     try {
-      this.#driver.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+      this.#driver.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     } catch (thrown) {
       // The log is as durable as the file, and the next connection reads it.
       if (!isStorageFault(thrown)) throw thrown;
+    }
+  }
+
+  close(): void {
+    try {
+      this.#driver.exec("PRAGMA busy_timeout = 0");
+      this.checkpoint();
     } finally {
       this.#statements.clear();
       this.#driver.close();

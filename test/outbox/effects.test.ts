@@ -110,6 +110,7 @@ test("effects run together, and wake the program once, with values in order", as
   const work = gate();
   const machine = await testBody().open({ effects: { work } });
   const handle = await start(machine, `return cursors.effects{ {"work", 1}, {"work", 2}, {"work", 3} }`);
+  await turns();
   work.calls[2].resolve("c");
   work.calls[0].resolve("a");
   await turns();

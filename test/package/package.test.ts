@@ -1,8 +1,8 @@
-import { cpSync, existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { start } from "../support/command.ts";
-import { folderWith, ROOT } from "../support/folder.ts";
+import { ROOT } from "../support/folder.ts";
+import { installPacked, succeed } from "../support/packed.ts";
 
 const APPLICATION = `
 import { type EffectHandler, openMachine, PermanentError, type Status } from "cursor-machine";
@@ -22,29 +22,8 @@ console.log(greeting, status, count);
 await machine.close();
 `;
 
-async function succeed(cwd, file, ...args) {
-  const { status, stdout, stderr } = await start(file, args, { cwd }).ended;
-  expect(status, stdout + stderr).toBe(0);
-  return stdout;
-}
-
-/** Packing builds, and other tests are using this checkout's build, so a copy is packed. */
-async function pack() {
-  const copy = folderWith();
-  for (const name of readdirSync(ROOT).filter((name) => !/^(\..*|dist|node_modules|.*\.tgz)$/.test(name))) {
-    cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-  }
-  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-  await succeed(copy, "npm", "pack");
-  return join(
-    copy,
-    readdirSync(copy).find((name) => name.endsWith(".tgz")),
-  );
-}
-
 test("installed from its tarball, the command and the typed library work", { timeout: 300_000 }, async () => {
-  const folder = folderWith({ "package.json": '{ "type": "module" }', "app.ts": APPLICATION });
-  await succeed(folder, "npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", await pack());
+  const folder = await installPacked({ "app.ts": APPLICATION });
 
   const installed = join(folder, "node_modules/cursor-machine");
   for (const file of ["LICENSE", "dist/THIRD-PARTY-LICENSES", "definitions/cursors.lua"]) {

@@ -20,6 +20,7 @@ export function start(file, args, options) {
       const result = await Promise.race([once(child[name], "data"), ended]);
       if (!Array.isArray(result)) throw new Error(`it ended before printing ${text}: ${JSON.stringify(result)}`);
     }
+    return output[name];
   }
   return { child, ended, printed };
 }

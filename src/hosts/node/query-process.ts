@@ -1,6 +1,6 @@
 import type { ChildProcess, fork as forkProcess } from "node:child_process";
 import type { Socket } from "node:net";
-import type { QueryAnswer, QueryLimits, QueryRequest } from "../../query/runner.ts";
+import { outOfMemory, outOfTime, type QueryAnswer, type QueryLimits, type QueryRequest } from "../../query/runner.ts";
 import { CursorsError } from "../../values/errors.ts";
 import { load } from "./load.ts";
 import { locateProgram } from "./locate-program.ts";
@@ -84,13 +84,8 @@ export class QueryProcess {
   }
 
   #explainEnd(ending: string, limits: QueryLimits | undefined): CursorsError {
-    if (this.#stderr.includes(OUT_OF_TIME)) {
-      return new CursorsError("QUERY_TIMEOUT", `the query was stopped at its time limit of ${limits?.queryMs} ms`);
-    }
-    if (this.#stderr.includes(OUT_OF_MEMORY)) {
-      const limit = `${limits?.queryMemoryBytes} bytes (limits.queryMemoryBytes)`;
-      return new CursorsError("QUERY_OUT_OF_MEMORY", `the query was stopped at its memory limit of ${limit}`);
-    }
+    if (limits !== undefined && this.#stderr.includes(OUT_OF_TIME)) return outOfTime(limits);
+    if (limits !== undefined && this.#stderr.includes(OUT_OF_MEMORY)) return outOfMemory(limits);
     return new CursorsError("QUERY_FAILED", `the query's process ended (${ending}) ${this.#stderr}`.trim());
   }
 }

@@ -1,0 +1,110 @@
+// Usage: browser.ts [WORKLOAD]...
+// Each measurement gets a new Chromium with a new profile, so it begins with no database and nothing cached.
+
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import type { Page } from "playwright-core";
+import { launchChromium } from "../scripts/chromium.ts";
+import { ISOLATED, serveSite } from "../scripts/static-site.ts";
+import { formatFigure } from "./durable-figures.ts";
+import { chooseWorkloads, describeMachine, requireDisk } from "./run-workloads.ts";
+
+type Figures = Record<string, number>;
+type OpenTab = (query?: string) => Promise<Page>;
+
+const STORAGES = ["opfs-sahpool", "opfs", "memory"];
+const REFERENCES = ["AccessHandlePoolVFS", "OPFSCoopSyncVFS", "OPFSWriteAheadVFS"];
+/** A browser that has just started is still busy with itself. */
+const SETTLE_MS = 1000;
+
+const site = await serveSite({
+  folders: {
+    "/cursor-machine/": "dist/browser",
+    "/bench/": "bench",
+    "/wa-sqlite/": "node_modules/@journeyapps/wa-sqlite",
+  },
+  files: { "/index.html": '<script type="module" src="/bench/browser/page.js"></script>' },
+  headers: () => ISOLATED,
+});
+
+async function inBrowser<Result>(work: (openTab: OpenTab) => Promise<Result>): Promise<Result> {
+  const profile = mkdtempSync(join(tmpdir(), "cursors-bench-"));
+  const context = await launchChromium(profile);
+  try {
+    return await work(async (query = "") => {
+      const page = await context.newPage();
+      await page.waitForTimeout(SETTLE_MS);
+      await page.goto(`${site.origin}/${query}`);
+      return page;
+    });
+  } finally {
+    await context.close();
+    rmSync(profile, { recursive: true });
+  }
+}
+
+function run(page: Page, workload: string, argument?: string): Promise<Figures> {
+  return page.evaluate(`workloads.${workload}(${JSON.stringify(argument) ?? ""})`);
+}
+
+const show = formatFigure;
+
+const WORKLOADS: Record<string, () => Promise<void>> = {
+  async steps(): Promise<void> {
+    for (const storage of STORAGES) {
+      const figures = await inBrowser(async (openTab) => run(await openTab(), "steps", storage));
+      console.log(
+        `  steps    ${storage}: ${show(figures.stepsPerSecond)} a second with 256 in flight; a lone 3-step run ` +
+          `${show(figures.loneMs)} ms; ${figures.longTasks} tasks over 50 ms on the page, whose 4 ms timer waited ` +
+          `${show(figures.longestGapMs)} ms at most`,
+      );
+    }
+  },
+
+  async vfs(): Promise<void> {
+    for (const name of [...STORAGES, ...REFERENCES]) {
+      const { small, large } = await inBrowser(async (openTab) => run(await openTab(), "commits", name));
+      const label = REFERENCES.includes(name) ? `wa-sqlite's ${name}` : name;
+      console.log(`  vfs      ${label}: ${show(small)} commits a second of 1 row, ${show(large)} of 256 rows`);
+    }
+  },
+
+  async pipeline(): Promise<void> {
+    for (const tab of ["the owner's tab", "another tab"]) {
+      const { sequentialMs, pipelinedMs } = await inBrowser(async (openTab) => {
+        if (tab === "another tab") await run(await openTab(), "own");
+        return run(await openTab(), "pipeline");
+      });
+      console.log(
+        `  pipeline five calls from ${tab}: ${show(sequentialMs)} ms one by one, ${show(pipelinedMs)} ms in a batch`,
+      );
+    }
+  },
+
+  async cold(): Promise<void> {
+    const samples: number[] = [];
+    while (samples.length < 5)
+      samples.push(await inBrowser(async (openTab) => (await openTab("?cold")).evaluate("coldMs")));
+    const [least, , median, , most] = samples.sort((left, right) => left - right).map(show);
+    console.log(`  cold     from the start of loading to a 3-step result: ${median} ms (${least} to ${most})`);
+  },
+
+  async size(): Promise<void> {
+    const kilobytes = (...names: string[]): string =>
+      (
+        names.reduce((sum, name) => sum + gzipSync(readFileSync(`dist/browser/${name}`), { level: 9 }).length, 0) / 1000
+      ).toFixed(1);
+    console.log(
+      `  size     gzipped: ${kilobytes("index.js", "worker.js")} KB, of which the page loads ${kilobytes("index.js")}; ` +
+        `SQLite's own files ${kilobytes("sqlite.js", "sqlite3.wasm")}`,
+    );
+  },
+};
+
+const workloads = chooseWorkloads(Object.keys(WORKLOADS));
+requireDisk();
+console.log(`The machine in Chromium with every commit synced: ${describeMachine()}`);
+for (const workload of workloads) await WORKLOADS[workload]();
+await site.stop();

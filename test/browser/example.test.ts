@@ -1,0 +1,37 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { start } from "../support/command.ts";
+import { folderWith, ROOT } from "../support/folder.ts";
+import { launch } from "./harness.ts";
+
+test("an upload chosen with no server to be had survives a reload, and is sent once there is one", async () => {
+  const cwd = folderWith();
+  async function startServer(port) {
+    const server = start(process.execPath, [join(ROOT, "examples/offline-upload/server.js"), port], { cwd });
+    const [line] = await once(server.child.stdout, "data");
+    return { ...server, url: new URL(line) };
+  }
+  const first = await startServer("0");
+  const { context, openTab } = await launch(first.url.origin);
+  const page = await openTab("/");
+  await page.waitForSelector("input:enabled");
+  first.child.kill();
+  await first.ended;
+  await context.setOffline(true);
+
+  const file = { name: "<b>photo.jpg", mimeType: "image/jpeg", buffer: randomBytes(600_000) };
+  await page.setInputFiles("input", file);
+  await page.getByText("<b>photo.jpg: 0 of 600000 bytes").waitFor();
+  await page.reload();
+  await page.getByText("<b>photo.jpg: 0 of 600000 bytes").waitFor();
+
+  await startServer(first.url.port);
+  await context.setOffline(false);
+  await page.getByText("<b>photo.jpg: uploaded").waitFor();
+  const folder = join(cwd, ".cursors/uploads");
+  expect(readdirSync(folder).map((name) => file.buffer.equals(readFileSync(join(folder, name))))).toEqual([true]);
+  expect(await page.textContent("[role=alert]")).toBe("");
+});
