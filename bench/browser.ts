@@ -15,6 +15,7 @@ type Figures = Record<string, number>;
 type OpenTab = (query?: string) => Promise<Page>;
 
 const STORAGES = ["opfs-sahpool", "opfs", "memory"];
+const TABS = ["the owner's tab", "another tab"];
 const REFERENCES = ["AccessHandlePoolVFS", "OPFSCoopSyncVFS", "OPFSWriteAheadVFS"];
 /** A browser that has just started is still busy with itself. */
 const SETTLE_MS = 1000;
@@ -49,36 +50,40 @@ function run(page: Page, workload: string, argument?: string): Promise<Figures> 
   return page.evaluate(`workloads.${workload}(${JSON.stringify(argument) ?? ""})`);
 }
 
-const show = formatFigure;
+function runFrom(tab: string, workload: string, argument?: string): Promise<Figures> {
+  return inBrowser(async (openTab) => {
+    if (tab !== TABS[0]) await run(await openTab(), "own", workload === "pipeline" ? "manual" : "run");
+    return run(await openTab(), workload, argument);
+  });
+}
 
 const WORKLOADS: Record<string, () => Promise<void>> = {
   async steps(): Promise<void> {
-    for (const storage of STORAGES) {
-      const figures = await inBrowser(async (openTab) => run(await openTab(), "steps", storage));
+    for (const [storage, tab] of [...STORAGES.map((each) => [each, TABS[0]]), [STORAGES[0], TABS[1]]]) {
+      const figures = await runFrom(tab, "steps", storage);
       console.log(
-        `  steps    ${storage}: ${show(figures.stepsPerSecond)} a second with 256 in flight; a lone 3-step run ` +
-          `${show(figures.loneMs)} ms; ${figures.longTasks} tasks over 50 ms on the page, whose 4 ms timer waited ` +
-          `${show(figures.longestGapMs)} ms at most`,
+        `  steps    ${storage} from ${tab}: ${formatFigure(figures.stepsPerSecond)} a second with 256 in flight; a lone 3-step run ` +
+          `${formatFigure(figures.loneMs)} ms; ${figures.longTasks} tasks over 50 ms on the page, whose 4 ms timer waited ` +
+          `${formatFigure(figures.longestGapMs)} ms at most`,
       );
     }
   },
 
   async vfs(): Promise<void> {
     for (const name of [...STORAGES, ...REFERENCES]) {
-      const { small, large } = await inBrowser(async (openTab) => run(await openTab(), "commits", name));
+      const { small, large } = await runFrom(TABS[0], "commits", name);
       const label = REFERENCES.includes(name) ? `wa-sqlite's ${name}` : name;
-      console.log(`  vfs      ${label}: ${show(small)} commits a second of 1 row, ${show(large)} of 256 rows`);
+      console.log(
+        `  vfs      ${label}: ${formatFigure(small)} commits a second of 1 row, ${formatFigure(large)} of 256 rows`,
+      );
     }
   },
 
   async pipeline(): Promise<void> {
-    for (const tab of ["the owner's tab", "another tab"]) {
-      const { sequentialMs, pipelinedMs } = await inBrowser(async (openTab) => {
-        if (tab === "another tab") await run(await openTab(), "own");
-        return run(await openTab(), "pipeline");
-      });
+    for (const tab of TABS) {
+      const { sequentialMs, pipelinedMs } = await runFrom(tab, "pipeline");
       console.log(
-        `  pipeline five calls from ${tab}: ${show(sequentialMs)} ms one by one, ${show(pipelinedMs)} ms in a batch`,
+        `  pipeline five calls from ${tab}: ${formatFigure(sequentialMs)} ms one by one, ${formatFigure(pipelinedMs)} ms in a batch`,
       );
     }
   },
@@ -87,7 +92,7 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
     const samples: number[] = [];
     while (samples.length < 5)
       samples.push(await inBrowser(async (openTab) => (await openTab("?cold")).evaluate("coldMs")));
-    const [least, , median, , most] = samples.sort((left, right) => left - right).map(show);
+    const [least, , median, , most] = samples.sort((left, right) => left - right).map(formatFigure);
     console.log(`  cold     from the start of loading to a 3-step result: ${median} ms (${least} to ${most})`);
   },
 

@@ -79,7 +79,7 @@ globalThis.workloads = {
   cold: () => withChains(undefined, (runChain) => runChain(3).then(() => performance.now())),
 
   /** Keeps the database open, so that the next tab is served through this one. */
-  own: () => openMachine({ path: "bench", mode: "manual" }).then(() => {}),
+  own: (mode) => openMachine({ path: "bench", mode }).then(() => {}),
 
   async pipeline() {
     const machine = await openMachine({ path: "bench", mode: "manual" });

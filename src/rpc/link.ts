@@ -1,5 +1,5 @@
 // One end of a port. What is sent in one burst goes as one list of messages, each a name and its arguments. "ping" asks
-// for an empty list, and null says goodbye.
+// for an empty list, null says goodbye, and `{ fault }` says that a message was not understood.
 
 import { type Clock, systemClock } from "../scheduler/clock.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
@@ -66,16 +66,23 @@ export class Link {
   }
 
   end(why: string): void {
-    if (this.#loss !== undefined) return;
-    this.#loss = new CursorsError(
-      "CONNECTION_LOST",
-      `the connection to the machine was lost: ${why}. What it had accepted goes on when it is opened again`,
-    );
+    const advice = "What it had accepted goes on when it is opened again";
+    this.#end(new CursorsError("CONNECTION_LOST", `the connection to the machine was lost: ${why}. ${advice}`), null);
+  }
+
+  #fail(fault: string): void {
+    const problem = `the two ends did not understand each other (${fault}); they may be of different releases`;
+    this.#end(new CursorsError("PROTOCOL_FAILED", problem), { fault });
+  }
+
+  #end(loss: CursorsError, goodbye: unknown): void {
+    if (this.isLost) return;
+    this.#loss = loss;
     this.#stopWatching?.();
     this.#outgoing.flush();
-    this.#post(null);
+    this.#post(goodbye);
     this.#port.close();
-    for (const listener of this.#onLost.splice(0)) listener(this.#loss);
+    for (const listener of this.#onLost.splice(0)) listener(loss);
   }
 
   #hear(data: unknown): void {
@@ -83,7 +90,8 @@ export class Link {
     this.#silentRounds = 0;
     if (data === PING) this.greet();
     else if (data === null) this.end("the other end closed it");
-    else this.#deliver(data as Message[]);
+    else if (Array.isArray(data)) this.#deliver(data);
+    else this.#fail(String((data as { fault?: string } | undefined)?.fault ?? "a message was not a list"));
   }
 
   #deliver(messages: Message[]): void {
@@ -93,7 +101,7 @@ export class Link {
         if (!this.isLost) this.#receiver[name](...given);
       }
     } catch (thrown) {
-      this.end(`a message made no sense (${messageOf(thrown)})`);
+      this.#fail(messageOf(thrown));
     }
   }
 

@@ -34,6 +34,8 @@ export class Proxies {
   readonly #references = new WeakMap<object, Reference | Call>();
   readonly #makings = new WeakMap<object, Making>();
   readonly #held = new Map<number, WeakRef<object>>();
+  /** A facet is in use until it ends. A new server that had not made it again would not end it with its parent. */
+  readonly #openFacets = new Map<object, { parent: object; inner: Set<object> }>();
   readonly #collected = new FinalizationRegistry((making: Making) => this.#release(making));
 
   constructor(client: Client) {
@@ -75,7 +77,20 @@ export class Proxies {
     if (typeof member === "string" || member[0] === "promise") return this.#ask(member, route);
     if (member[0] === "view") return this.#build(member[1], {}, route);
     const call = this.#start({ ...route, batch: undefined }, undefined);
-    return this.#hold(member[1], call, ["held", call.number]);
+    const made = this.#hold(member[1], call, ["held", call.number]);
+    if (member[1] === "facet") {
+      this.#openFacets.set(made, { parent: route.start, inner: new Set() });
+      this.#openFacets.get(route.start)?.inner.add(made);
+    }
+    return made;
+  }
+
+  #noteEnded(facet: object): void {
+    const open = this.#openFacets.get(facet);
+    if (open === undefined) return;
+    this.#openFacets.delete(facet);
+    this.#openFacets.get(open.parent)?.inner.delete(facet);
+    for (const inner of open.inner) this.#noteEnded(inner);
   }
 
   #ask(member: Member, route: Route): Promise<unknown> {
@@ -120,6 +135,7 @@ export class Proxies {
     if (making !== undefined && "value" in answer) making[0].position = answer.position;
     if (making?.length === 1 && member === "end") {
       making.push(call);
+      this.#noteEnded(start);
       // Or the call would keep its own object from being collected.
       call.locals.length = 0;
     } else if (!this.#held.has(call.number)) this.client.release(call);

@@ -1,11 +1,14 @@
 import type { Batch, ServerSettings } from "../executor/serve.ts";
 import type { QueryRunner } from "../query/runner.ts";
+import type { Pool } from "./pool.ts";
 
 /** "alive" and "gone" are proven. Where neither can be, a worker's lease decides. */
 export type Liveness = "alive" | "gone" | "unknown";
 
 /** Threads that each run `createServer`, answering once when they are ready and then once for each batch. */
 export interface Threads {
+  /** Comes with the threads, so that a host which has none is built without it. */
+  readonly Pool: typeof Pool;
   /** How many can compute at once. */
   readonly parallelism: number;
   start(settings: ServerSettings, options: ThreadOptions): Thread;

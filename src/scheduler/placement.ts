@@ -5,7 +5,7 @@ import type { Executor } from "../executor/executor.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
 import type { Body } from "./body.ts";
 import type { Task } from "./claims.ts";
-import { Pool } from "./pool.ts";
+import type { Pool } from "./pool.ts";
 import type { StepCosts } from "./step-costs.ts";
 
 /** The calling thread commits every step, and could not keep more threads busy at the break-even. */
@@ -43,7 +43,7 @@ export class Placement {
     this.#mayShare = hasSystemClock && (threads?.parallelism ?? 1) > 1;
     if (threads === undefined || !(this.#isForced || (workers === "auto" && mayPause))) return;
     const width = workers === "auto" ? Math.min(threads.parallelism, MAX_AUTOMATIC_WIDTH) : workers;
-    this.pool = new Pool(body, costs, { threads, width, isResident: this.#isForced, hasSystemClock, onWork });
+    this.pool = new threads.Pool(body, costs, { threads, width, isResident: this.#isForced, hasSystemClock, onWork });
   }
 
   get hasThreads(): boolean {

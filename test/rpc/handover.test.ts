@@ -1,5 +1,7 @@
 // A client loses its server after every possible number of messages, and goes on with another.
 
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { createFileHost } from "../../src/hosts/node/host.ts";
 import { openDriver } from "../../src/hosts/node/sqlite.ts";
@@ -12,7 +14,7 @@ import { machineOf } from "../../src/rpc/connect.ts";
 import { Link } from "../../src/rpc/link.ts";
 import { serve } from "../../src/rpc/server.ts";
 import { Store } from "../../src/store/store.ts";
-import { failureOf, start, testBody } from "../machine/harness.ts";
+import { failureOf, start, testBody, turns } from "../machine/harness.ts";
 import { portPair } from "./harness.ts";
 
 const JOB = ["job", capture("n")];
@@ -157,5 +159,28 @@ test("the records of answered calls do not pile up", async () => {
   const { machine } = await openWithLosses(body, {}, () => false);
   for (let n = 0; n < 50; n++) await machine.space.out(["job", n]);
   expect(body.query("SELECT call FROM call_records")).toHaveLength(1);
+  await machine.close();
+});
+
+test("what the client has dropped is let go, but an open facet still ends with its parent after a handover", async () => {
+  setFlagsFromString("--expose-gc");
+  const body = testBody();
+  let lossesDue = 0;
+  const { machine, counts } = await openWithLosses(body, {}, () => lossesDue > 0 && lossesDue-- > 0);
+  const outer = machine.space.facet();
+  await (async () => {
+    machine.space.observe(any);
+    await machine.space.facet((facet) => facet.facet().assert(["ended"]));
+    await Promise.all([machine.space.assert(["kept"]), outer.facet().assert(["inner"])]);
+  })();
+  // The calls that made them go when their objects are collected, which takes a round for each level.
+  while (body.query("SELECT 1 FROM cursor_interests UNION ALL SELECT 1 FROM call_records").length > 1) {
+    runInNewContext("gc")();
+    await turns();
+    await machine.revoke("nothing");
+  }
+  lossesDue = 1;
+  await outer.close();
+  expect([counts.servers, (await machine.space.query(any)).map(({ tuple }) => tuple)]).toEqual([2, [["kept"]]]);
   await machine.close();
 });

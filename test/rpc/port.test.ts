@@ -193,7 +193,10 @@ test("only what the surface lists can be called, and nonsense ends the connectio
   }
   near.postMessage([["toString"]]);
   await served;
-  expect((await failureOf(machine.list())).code).toBe("CONNECTION_LOST");
+  expect(await failureOf(machine.list())).toMatchObject({
+    code: "PROTOCOL_FAILED",
+    message: expect.stringContaining("toString"),
+  });
 });
 
 test.each([

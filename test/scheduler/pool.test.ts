@@ -13,6 +13,7 @@ const UNPAUSABLE = "return setmetatable({}, { __index = function() while true do
 /** Real threads, whose batches `tamper` may change on their way. Bytes that are no batch kill a thread. */
 function watchedThreads(tamper = (tasks) => tasks) {
   const threads = {
+    ...nodeThreads,
     parallelism: 2,
     running: new Set(),
     started: 0,

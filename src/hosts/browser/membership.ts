@@ -56,7 +56,8 @@ export class Membership {
     link.onLost((reason) => {
       if (this.#current?.link !== link) return;
       this.#current = undefined;
-      if (this.#place.storage === "memory") this.#client.end(reason);
+      // Joining again would mend neither.
+      if (this.#place.storage === "memory" || reason.code === "PROTOCOL_FAILED") this.#client.end(reason);
       else this.#ask();
     });
     return link;

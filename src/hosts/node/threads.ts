@@ -1,11 +1,14 @@
 import { availableParallelism } from "node:os";
 import type { Threads } from "../../scheduler/host.ts";
+import { Pool } from "../../scheduler/pool.ts";
 import { createThread } from "./load.ts";
 import { locateProgram } from "./locate-program.ts";
 
 const IDLE_MS = 30_000;
 
 export const nodeThreads: Threads = {
+  Pool,
+
   get parallelism(): number {
     return availableParallelism();
   },
