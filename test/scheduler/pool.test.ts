@@ -150,7 +150,11 @@ test("by default long steps are shared among threads", async () => {
   expect(await Promise.all(handles.map((handle) => handle.cancel()))).toEqual([true, true, true, true]);
 });
 
-const UNSTARTABLE = { parallelism: 2, start: (_settings, options) => nodeThreads.start(undefined, options) };
+const UNSTARTABLE = {
+  ...nodeThreads,
+  parallelism: 2,
+  start: (_settings, options) => nodeThreads.start(undefined, options),
+};
 
 test("workers that cannot start are an error, unless they were the machine's own idea", async () => {
   const body = testBody();
