@@ -1,79 +1,69 @@
-// Usage: lua.ts [PROGRAM]...
-// Times the programs in lua/ here and on native Lua. Every run is a fresh process, and the best of a few counts.
+// Usage: lua.ts [--no-peers] [PROGRAM]...
+// Times the programs in lua/ here, on native Lua, and on wasmoon and fengari. Every run is a fresh process.
 
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { cpus } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { describeMachine, refuse } from "./run-workloads.ts";
 
 const NATIVE = "lua5.4";
+/** The best of these counts. A peer runs once, as one takes a minute over what takes us a few seconds. */
 const RUNS = 3;
-const RUNNER = fileURLToPath(new URL("lua-runner.js", import.meta.url));
-const PROGRAMS = fileURLToPath(new URL("lua", import.meta.url));
+const PEERS = ["wasmoon", "fengari"];
+const [RUNNER, PEER_RUNNER, PROGRAMS] = ["lua-runner.js", "lua-peer-runner.js", "lua"].map((name) =>
+  fileURLToPath(new URL(name, import.meta.url)),
+);
 
-export interface Timing {
-  program: string;
-  nativeMs: number;
-  /** The whole process, as for native Lua. */
-  processMs: number;
-  /** From install to result, without starting Node or opening the machine. */
-  insideMs: number;
+const named = process.argv.slice(2).filter((word) => word !== "--no-peers");
+const peers = process.argv.includes("--no-peers") ? [] : PEERS;
+const known = readdirSync(PROGRAMS).map((file) => basename(file, ".lua"));
+if (!named.every((name) => known.includes(name))) refuse(`usage: lua.ts [--no-peers] [${known.join("|")}]...`);
+if (spawnSync(NATIVE, ["-v"]).error) {
+  refuse(`${NATIVE} is not on the PATH: install native Lua 5.4 (on Debian, apt install lua5.4) to compare`);
 }
 
-/** Prints a row for each program as it goes. Throws if a program fails, or prints what native Lua does not. */
-export function benchmarkLua(chosen: string[] = []): Timing[] {
-  const known = readdirSync(PROGRAMS).map((file) => basename(file, ".lua"));
-  if (!chosen.every((name) => known.includes(name))) throw new Error(`usage: lua.ts [${known.join("|")}]...`);
-  if (spawnSync(NATIVE, ["-v"]).error) {
-    throw new Error(`${NATIVE} is not on the PATH: install native Lua 5.4 (on Debian, apt install lua5.4) to compare`);
-  }
-  console.log(`Lua against native ${NATIVE}: Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
-  printRow("program", "native ms", "process ms", "speed", "inside ms", "speed");
-  const timings = (chosen.length > 0 ? chosen : known).map(measure);
-  const meanSpeed = (time: "processMs" | "insideMs"): string =>
-    speed(
-      Math.exp(timings.reduce((sum, timing) => sum + Math.log(timing.nativeMs / timing[time]), 0) / timings.length),
-    );
-  printRow("geometric mean", "", "", meanSpeed("processMs"), "", meanSpeed("insideMs"));
-  return timings;
-}
+console.log(`Lua's speed, as a multiple of native ${NATIVE}'s: ${describeMachine()}`);
+printRow("program", "native ms", ["to result", "process", ...peers]);
+const rows = (named.length > 0 ? named : known).map(measure);
+const means = rows[0].map((_, column) => geometricMean(rows.flatMap((speeds) => speeds[column] ?? [])));
+printRow("geometric mean", "", means.map(formatSpeed));
 
-function measure(program: string): Timing {
+/** Throws if a program fails here, or prints what native Lua does not. A peer that does so gets no figure. */
+function measure(program: string): (number | undefined)[] {
   const path = join(PROGRAMS, `${program}.lua`);
   const runs = Array.from({ length: RUNS }, () => {
     const native = run(NATIVE, [path]);
     const ours = run(process.execPath, [RUNNER, path]);
-    if (ours.stdout !== native.stdout)
-      throw new Error(`${program} printed\n${ours.stdout}instead of\n${native.stdout}`);
-    return [native.ms, ours.ms, Number(ours.stderr)];
+    if (native.output === undefined || ours.output !== native.output) {
+      throw new Error(`${program} printed\n${ours.output ?? ours.stderr}instead of\n${native.output ?? native.stderr}`);
+    }
+    return { output: native.output, times: [native.ms, Number(ours.stderr), ours.ms] };
   });
-  const [nativeMs, processMs, insideMs] = [0, 1, 2].map((column) => Math.min(...runs.map((times) => times[column])));
-  const cells = [processMs, insideMs].flatMap((ms) => [ms.toFixed(0), speed(nativeMs / ms)]);
-  printRow(program, nativeMs.toFixed(0), ...cells);
-  return { program, nativeMs, processMs, insideMs };
+  const [nativeMs, ...ourMs] = [0, 1, 2].map((column) => Math.min(...runs.map(({ times }) => times[column])));
+  const peerMs = peers.map((peer) => {
+    const { output, stderr } = run(process.execPath, [PEER_RUNNER, path, peer]);
+    return output === runs[0].output ? Number(stderr) : undefined;
+  });
+  const speeds = [...ourMs, ...peerMs].map((ms) => ms && nativeMs / ms);
+  printRow(program, nativeMs.toFixed(0), speeds.map(formatSpeed));
+  return speeds;
 }
 
-function run(command: string, args: string[]): { ms: number; stdout: string; stderr: string } {
+function run(command: string, args: string[]): { ms: number; output: string | undefined; stderr: string } {
   const beganMs = performance.now();
   const { status, stdout, stderr } = spawnSync(command, args, { encoding: "utf8" });
-  if (status !== 0) throw new Error(`${args.at(-1)} failed on ${command}: ${stderr}`);
-  return { ms: performance.now() - beganMs, stdout, stderr };
+  return { ms: performance.now() - beganMs, output: status === 0 ? stdout : undefined, stderr };
 }
 
-function speed(ratio: number): string {
-  return `${ratio.toFixed(2)}x`;
+function geometricMean(values: number[]): number {
+  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 }
 
-function printRow(name: string, ...cells: string[]): void {
-  console.log(name.padEnd(16) + cells.map((cell) => cell.padStart(12)).join(""));
+function formatSpeed(ratio: number | undefined): string {
+  return ratio ? `${ratio.toFixed(ratio < 0.1 ? 3 : 2)}x` : "wrong";
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  try {
-    benchmarkLua(process.argv.slice(2));
-  } catch (error) {
-    console.error((error as Error).message);
-    process.exitCode = 1;
-  }
+function printRow(name: string, first: string, cells: string[]): void {
+  console.log(name.padEnd(16) + [first, ...cells].map((cell) => cell.padStart(12)).join(""));
 }

@@ -4,6 +4,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { buildBrowser } from "./build-browser.ts";
+import { restoreConstants } from "./restore-constants.ts";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -36,6 +37,8 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
+
+for (const path of Object.keys(metafile.outputs)) writeFileSync(path, restoreConstants(readFileSync(path, "utf8")));
 
 function licenceOf(folder: string): string {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));

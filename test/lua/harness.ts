@@ -32,23 +32,24 @@ export interface HarnessOptions {
    * - `warm`: saves at every point but restores at every seventh, so that deltas come from a warm state.
    */
   mode?: "plain" | "waits" | "points" | "warm";
+  hotFuel?: number;
 }
 
 /** A source given as a string holds one byte a character. */
 export function load(
   source: string | Uint8Array,
-  { chunkName = "test", modules = {}, mode = "plain" }: HarnessOptions = {},
+  { chunkName = "test", modules = {}, mode = "plain", hotFuel }: HarnessOptions = {},
 ) {
   const bytesOf = (text: string | Uint8Array) => (typeof text === "string" ? byteStringToBytes(text) : text);
   const find = (name: string) => (Object.hasOwn(modules, name) ? { source: bytesOf(modules[name]) } : undefined);
   const ir = JSON.parse(JSON.stringify(compile(bytesOf(source), { chunkName, modules: find })));
-  return new LuaProgram(ir, library, { isSingleStep: mode === "points" || mode === "warm" });
+  return new LuaProgram(ir, library, { isSingleStep: mode === "points" || mode === "warm", hotFuel });
 }
 
 /** Runs a program to its end. `output` has what it printed, one byte a character. */
-export function runLua(source: string | Uint8Array, options: HarnessOptions = {}) {
+export function runLua(source: string | Uint8Array | LuaProgram, options: HarnessOptions = {}) {
   const { fuel = DEFAULT_FUEL, memoryBytes = DEFAULT_MEMORY_BYTES, mode = "plain" } = options;
-  const program = load(source, options);
+  const program = source instanceof LuaProgram ? source : load(source, options);
   const output: string[] = [];
   const host = { log: (line: string) => void output.push(line) };
   const savedSizes: number[] = [];

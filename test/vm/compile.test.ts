@@ -1,5 +1,4 @@
-import { describe, expect, test } from "vitest";
-import { emit } from "../../src/lua/compiler/emit.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { variablesAt } from "../../src/lua/compiler/ir.ts";
 import { CompileError, compile } from "../../src/lua/index.ts";
 import { load, runLua } from "../lua/harness.ts";
@@ -56,17 +55,15 @@ describe("the sandbox", () => {
   });
 
   test("puts none of a program's text in the generated code", () => {
-    const program = load(`local function zebraName(zebraArgument) ::zebraLabel::
+    const source = `local function zebraName(zebraArgument) ::zebraLabel::
       for _, zebraItem in ipairs(zebraArgument) do zebraGlobal = {zebraKey = zebraItem.zebraField .. "zebra*/\`\${"} end
-      goto zebraLabel end`);
-    for (const index of program.ir.functions.keys()) {
-      for (const isResumed of [false, true]) {
-        const { types } = program.prototypes.at(index);
-        expect(emit(program.ir.functions, index, types, { isResumed, isSingleStep: false }).source).not.toMatch(
-          /zebra/,
-        );
-      }
-    }
+      if not zebraGlobal then goto zebraLabel end end
+      for _ = 1, 10000 do zebraName({{zebraField = 1}}) end`;
+    const generated = vi.spyOn(globalThis, "Function");
+    onTestFinished(() => generated.mockRestore());
+    expect(runLua(source).outcome.kind).toBe("returned");
+    expect(generated).toHaveBeenCalled();
+    expect(generated.mock.calls.join()).not.toMatch(/zebra/);
   });
 
   test("treats the names of JavaScript's own properties as ordinary keys", () => {

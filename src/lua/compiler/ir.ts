@@ -203,8 +203,6 @@ export interface GenericForStatement {
   iterator: number;
   state: number;
   control: number;
-  /** The library iterator that the source seems to use. It is only a hint. */
-  likely?: "next" | "ipairs";
   call: CallStatement;
   body: Statement[];
 }

@@ -1,7 +1,7 @@
 /** Lowers the functions and statements of a resolved chunk to IR. */
 import type * as ast from "../syntax/ast.ts";
 import { FunctionBuilder } from "./function-builder.ts";
-import type { CallStatement, Expression, FunctionIr, GenericForStatement, IfStatement, Statement } from "./ir.ts";
+import type { CallStatement, Expression, FunctionIr, IfStatement, Statement } from "./ir.ts";
 import { ExpressionLowerer, isCall, variable } from "./lower-expressions.ts";
 import { spelling } from "./operand-names.ts";
 import { type Binding, isCell, type Label, type Resolution, trailingLabelsStart } from "./resolve.ts";
@@ -315,7 +315,7 @@ class FunctionLowerer {
       this.#block(node.body, true);
     });
     builder.release(top);
-    builder.emit({ op: "genericFor", point, iterator, state, control, ...likelyIterator(node.values[0]), call, body });
+    builder.emit({ op: "genericFor", point, iterator, state, control, call, body });
     this.#close(scope.closables, node.body.endLine);
     this.#scopes.pop();
   }
@@ -354,10 +354,4 @@ class FunctionLowerer {
       this.#builder.emit({ op: "close", variable: index, point });
     }
   }
-}
-
-function likelyIterator(first: ast.Expression): Pick<GenericForStatement, "likely"> {
-  const name = spelling(first.kind === "call" ? first.callee : first);
-  if (name === "pairs" || name === "next") return { likely: "next" };
-  return name === "ipairs" ? { likely: "ipairs" } : {};
 }

@@ -42,16 +42,22 @@ const protectedFrames: Continuation = {
     closeAbove(slots[0] as number, error, "return", slots[1] as LuaValue),
 };
 
-function protectedCall(owner: LuaFunction, callee: LuaValue, args: LuaValue[], handler: LuaValue): Results {
+function protectedCall(
+  owner: LuaFunction,
+  callee: LuaValue,
+  args: LuaValue[],
+  first: number,
+  handler?: LuaValue,
+): Results {
   const height = vm.current.toClose.length;
-  const results = call(callee, args);
+  const results = call(callee, args, first);
   return results === UNWIND ? saveFrame(owner, 0, [height, handler]) : succeeded(results);
 }
 
 const pcall = native(
   "pcall",
   function (...args) {
-    return protectedCall(this, checkAny(args, 1), args.slice(1), undefined);
+    return protectedCall(this, checkAny(args, 1), args, 1);
   },
   protectedFrames,
 );
@@ -59,7 +65,7 @@ const pcall = native(
 const xpcall = native(
   "xpcall",
   function (callee, handler, ...args) {
-    return protectedCall(this, callee, args, checkFunction(handler, 2));
+    return protectedCall(this, callee, args, 0, checkFunction(handler, 2));
   },
   protectedFrames,
 );
@@ -148,7 +154,7 @@ const functions = natives("_G", {
     return args[0];
   },
   select(which, ...args) {
-    if (typeof which === "string" && which.startsWith("#")) return args.length;
+    if (typeof which === "string" && which[0] === "#") return args.length;
     const position = Number(checkInteger(which, 1));
     if (position === 0 || position < -args.length) throw new ArgumentError(1, "index out of range");
     return args.slice(position < 0 ? position : position - 1);

@@ -3,12 +3,12 @@ import { LuaError, libraryError } from "../runtime/errors.ts";
 import { closeOver, type LibraryModule, native, natives } from "../runtime/native.ts";
 import { closeCoroutine, newCoroutine, resume } from "../runtime/resume.ts";
 import { UNWIND } from "../runtime/unwind.ts";
-import { type LuaValue, resultsOf } from "../runtime/value.ts";
+import { type LuaValue, NO_VALUES, resultsOf } from "../runtime/value.ts";
 import { vm } from "../runtime/vm.ts";
 import { checkFunction, wrongType } from "./arguments.ts";
 
 const wrapped = native("coroutine.wrap:resume", function (...args) {
-  return resume(this.upvalues[0] as LuaCoroutine, args, true);
+  return resume(this.upvalues[0] as LuaCoroutine, args.length === 0 ? NO_VALUES : resultsOf(args), true);
 });
 
 function checkCoroutine(value: LuaValue): LuaCoroutine {

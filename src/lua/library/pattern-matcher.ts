@@ -7,7 +7,7 @@
 import { libraryError } from "../runtime/errors.ts";
 import { meter, spend } from "../runtime/meter.ts";
 import type { LuaValue, Results } from "../runtime/value.ts";
-import { byteAt } from "../syntax/characters.ts";
+import { byteAt, lengthOf } from "../syntax/characters.ts";
 import type { ByteSet } from "./byte-sets.ts";
 import { MAX_CAPTURES, type Pattern, type Step } from "./pattern.ts";
 import { substring } from "./substring.ts";
@@ -26,7 +26,7 @@ export const lastMatch = { start: 0, end: 0 };
 /** Finds the first match from `from` on that does not end at `refusedEnd`, and leaves it in `lastMatch`. */
 export function search(pattern: Pattern, subject: string, from: number, refusedEnd: number): boolean {
   const { first, isAnchored } = pattern;
-  subjectLength = subject.length;
+  subjectLength = lengthOf(subject);
   for (let start = from; start <= subjectLength; start++) {
     if (!isAnchored) start = skip(subject, start, first.firstBytes, 0);
     const end = matchFrom(first, subject, start, 0);

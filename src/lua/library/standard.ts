@@ -1,4 +1,5 @@
 import { CLOSING } from "../runtime/closing.ts";
+import { settleLayouts } from "../runtime/layouts.ts";
 import type { LibraryModule } from "../runtime/native.ts";
 import { RESUMING, START } from "../runtime/resume.ts";
 import { type Shape, shapeOf } from "../runtime/shape.ts";
@@ -13,6 +14,8 @@ import { stringModule } from "./string.ts";
 import { stringMetatable } from "./string-metatable.ts";
 import { tableModule } from "./table.ts";
 import { utf8Module } from "./utf8.ts";
+
+settleLayouts(START);
 
 /** A module's table as every continuation first has it. */
 export interface TableTemplate {

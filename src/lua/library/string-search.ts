@@ -7,7 +7,7 @@ import { closeOver, native } from "../runtime/native.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { plainText } from "../runtime/to-text.ts";
 import { Cell, isTruthy, LuaFunction, type LuaValue, NO_VALUES, type Results, typeName } from "../runtime/value.ts";
-import { byteAt } from "../syntax/characters.ts";
+import { byteAt, lengthOf } from "../syntax/characters.ts";
 import { checkString, optionalIndex, wrongType } from "./arguments.ts";
 import { cached } from "./bounded-cache.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
@@ -20,8 +20,8 @@ const CALLBACK = "a string.gsub callback";
 export function find(given: LuaValue, wanted: LuaValue, init: LuaValue, isPlain: LuaValue): Results {
   const subject = checkString(given, 1);
   const text = checkString(wanted, 2);
-  const from = startOffset(optionalIndex(init, 3, 1), subject.length);
-  if (from > subject.length) return undefined;
+  const from = startOffset(optionalIndex(init, 3, 1), lengthOf(subject));
+  if (from > lengthOf(subject)) return undefined;
   const pattern = isTruthy(isPlain) ? undefined : compilePattern(text);
   if (pattern === undefined || pattern.isPlain) {
     const start = findPlain(subject, text, from);
@@ -39,7 +39,7 @@ function findPlain(subject: string, needle: string, from: number): number {
   const { length } = needle;
   if (length === 0) return from;
   const first = String.fromCharCode(byteAt(needle, 0));
-  const lastStart = subject.length - length;
+  const lastStart = lengthOf(subject) - length;
   for (let position = from; position <= lastStart; ) {
     const start = subject.indexOf(first, position);
     spend(20 + (((start < 0 ? lastStart + length : start) - position) >> 4));
@@ -56,7 +56,7 @@ function findPlain(subject: string, needle: string, from: number): number {
 export function match(given: LuaValue, wanted: LuaValue, init: LuaValue): Results {
   const subject = checkString(given, 1);
   const pattern = compilePattern(checkString(wanted, 2));
-  const from = startOffset(optionalIndex(init, 3, 1), subject.length);
+  const from = startOffset(optionalIndex(init, 3, 1), lengthOf(subject));
   return search(pattern, subject, from, NO_MATCH) ? allCaptures(pattern, subject) : undefined;
 }
 
@@ -75,7 +75,7 @@ export const gmatchIterator: LuaFunction = native("string.gmatch iterator", func
 export function gmatch(given: LuaValue, wanted: LuaValue, init: LuaValue): LuaFunction {
   const subject = checkString(given, 1);
   const text = checkString(wanted, 2);
-  const from = Math.min(startOffset(optionalIndex(init, 3, 1), subject.length), subject.length + 1);
+  const from = Math.min(startOffset(optionalIndex(init, 3, 1), lengthOf(subject)), lengthOf(subject) + 1);
   allocate(200);
   // Here a caret is no anchor.
   return closeOver(gmatchIterator, [subject, text[0] === "^" ? `%${text}` : text, new Cell(~from)]);
@@ -84,7 +84,7 @@ export function gmatch(given: LuaValue, wanted: LuaValue, init: LuaValue): LuaFu
 export function gsub(given: LuaValue, wanted: LuaValue, replacer: LuaValue, most: LuaValue): Results {
   const subject = checkString(given, 1);
   const pattern = compilePattern(checkString(wanted, 2));
-  const limit = Math.min(optionalIndex(most, 4, subject.length + 1), pattern.isAnchored ? 1 : subject.length + 1);
+  const limit = Math.min(optionalIndex(most, 4, lengthOf(subject) + 1), pattern.isAnchored ? 1 : lengthOf(subject) + 1);
   const source = replacer instanceof LuaTable || replacer instanceof LuaFunction ? replacer : plainText(replacer);
   if (source === undefined) throw wrongType(replacer, 3, "string/function/table");
   let template: Template | undefined;
@@ -94,7 +94,7 @@ export function gsub(given: LuaValue, wanted: LuaValue, replacer: LuaValue, most
   let copiedEnd = 0;
   for (; count < limit && search(pattern, subject, copiedEnd, count === 0 ? NO_MATCH : copiedEnd); count++) {
     const { start, end } = lastMatch;
-    if (start > copiedEnd) output.add(subject.slice(copiedEnd, start));
+    if (start > copiedEnd) output.add(String.prototype.slice.call(subject, copiedEnd, start));
     if (typeof source === "string") {
       template ??= compileTemplate(source);
       expand(template, pattern, subject, output);

@@ -4,25 +4,20 @@ import { type LibraryModule, natives } from "../runtime/native.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
 import { type LuaValue, NO_VALUES, type Results } from "../runtime/value.ts";
 import { byteStringToBytes, bytesToByteString, isAscii } from "../syntax/byte-text.ts";
-import { byteAt } from "../syntax/characters.ts";
+import { byteAt, lengthOf } from "../syntax/characters.ts";
 import { checkIndex, checkString, optionalIndex, optionalString } from "./arguments.ts";
 import { reserveResults } from "./results.ts";
 import { format } from "./string-format.ts";
 import { pack, packsize, unpack } from "./string-pack.ts";
 import { find, gmatch, gmatchIterator, gsub, match } from "./string-search.ts";
-import { endOffset, startOffset, substring } from "./substring.ts";
-
-/** Up to this length, joining gives a flat string and is quicker than making a typed array. */
-const LONGEST_BUILT_BY_BYTE = 12;
+import { endOffset, LONGEST_FLAT_SUM, slice, startOffset } from "./substring.ts";
 
 function len(given: LuaValue): number {
   return checkString(given, 1).length;
 }
 
 function sub(given: LuaValue, first: LuaValue, last: LuaValue): string {
-  const text = checkString(given, 1);
-  const { length } = text;
-  return substring(text, startOffset(checkIndex(first, 2), length), endOffset(optionalIndex(last, 3, -1), length));
+  return slice(checkString(given, 1), checkIndex(first, 2), optionalIndex(last, 3, -1));
 }
 
 function byte(given: LuaValue, first: LuaValue, last: LuaValue): Results {
@@ -70,7 +65,7 @@ function rep(given: LuaValue, times: LuaValue, between: LuaValue): string {
 function reverse(given: LuaValue): string {
   const text = checkString(given, 1);
   announce(text.length, 12);
-  if (text.length > LONGEST_BUILT_BY_BYTE) {
+  if (text.length > LONGEST_FLAT_SUM) {
     spend(200);
     return bytesToByteString(byteStringToBytes(text).reverse());
   }
@@ -80,15 +75,21 @@ function reverse(given: LuaValue): string {
 }
 
 function lower(given: LuaValue): string {
-  const text = checkString(given, 1);
-  announce(text.length, 2);
-  return isAscii(text) ? text.toLowerCase() : flipCase(text, 0x41);
+  return changeCase(checkString(given, 1), 0x41);
 }
 
 function upper(given: LuaValue): string {
-  const text = checkString(given, 1);
-  announce(text.length, 2);
-  return isAscii(text) ? text.toUpperCase() : flipCase(text, 0x61);
+  return changeCase(checkString(given, 1), 0x61);
+}
+
+function changeCase(text: string, firstLetter: number): string {
+  const length = lengthOf(text);
+  announce(length, 2);
+  let unchanged = 0;
+  while (unchanged < length && (byteAt(text, unchanged) - firstLetter) >>> 0 >= 26) unchanged++;
+  if (unchanged === length) return text;
+  if (!isAscii(text)) return flipCase(text, firstLetter);
+  return firstLetter === 0x41 ? text.toLowerCase() : text.toUpperCase();
 }
 
 /** Changes only the 26 letters from `firstLetter`, where JavaScript would change Latin-1's too. */

@@ -1,9 +1,11 @@
 import { allocate, spend } from "../runtime/meter.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
-import { byteAt } from "../syntax/characters.ts";
+import { byteAt, lengthOf } from "../syntax/characters.ts";
 
 /** From this length up, V8 makes a slice point into its parent instead of copying. */
 const SHORTEST_SHARED_SLICE = 13;
+/** Up to this length, adding strings gives a flat one, and sooner than any other way. */
+export const LONGEST_FLAT_SUM = 12;
 const SMALL_PARENT_BYTES = 256;
 
 /** The bytes from `start` up to `end`. A small piece is copied, or it would keep a large string alive uncounted. */
@@ -12,13 +14,20 @@ export function substring(text: string, start: number, end: number): string {
   if (length === 1) return String.fromCharCode(byteAt(text, start));
   if (length <= 0) return "";
   allocate(STRING_BYTES + length);
-  const piece = text.slice(start, end);
-  const mayShare = length < SHORTEST_SHARED_SLICE || text.length <= SMALL_PARENT_BYTES + 2 * length;
+  const piece = String.prototype.slice.call(text, start, end);
+  const mayShare = length < SHORTEST_SHARED_SLICE || lengthOf(text) <= SMALL_PARENT_BYTES + 2 * length;
   return mayShare ? piece : flatCopy(piece);
+}
+
+/** `string.sub`, with Lua's positions. */
+export function slice(text: string, first: number, last: number): string {
+  const length = lengthOf(text);
+  return substring(text, startOffset(first, length), endOffset(last, length));
 }
 
 /** A copy in one piece. A string made by joining is a tree of its parts, which can far outweigh its bytes. */
 export function flatCopy(text: string): string {
+  if (lengthOf(text) <= LONGEST_FLAT_SUM) return text;
   spend(30 + (text.length >> 4));
   return ` ${text}`.slice(1);
 }

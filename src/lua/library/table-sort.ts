@@ -5,12 +5,12 @@
  * The sort is stable, and works on a copy: a comparator that fails leaves the list as it was.
  */
 import { index, setIndex } from "../runtime/access.ts";
-import { callNow } from "../runtime/call-now.ts";
+import { callOften } from "../runtime/call-now.ts";
 import { lessThan } from "../runtime/compare.ts";
 import { ArgumentError, libraryError } from "../runtime/errors.ts";
 import { allocate, spend } from "../runtime/meter.ts";
 import { ELEMENT_BYTES, trimmed } from "../runtime/table.ts";
-import { isTruthy, type LuaFunction, type LuaValue, NO_VALUES, type Results } from "../runtime/value.ts";
+import { isTruthy, type LuaValue, NO_VALUES, type Results } from "../runtime/value.ts";
 import { checkFunction } from "./arguments.ts";
 import { checkList, ELEMENT_FUEL, isPlainTable, lengthOf } from "./list-access.ts";
 
@@ -21,6 +21,8 @@ const LONGEST_UNCHECKED = 3;
 /** Below this length, setting up the engine's sort costs more than it saves. */
 const SHORTEST_FOR_ENGINE = 32;
 
+type Order = (left: LuaValue, right: LuaValue) => LuaValue;
+
 export function sort(list: LuaValue, order: LuaValue): Results {
   checkList(list, 1, "__index", "__newindex", "__len");
   const count = Number(lengthOf(list));
@@ -29,9 +31,16 @@ export function sort(list: LuaValue, order: LuaValue): Results {
   const comparator = order === undefined ? undefined : checkFunction(order, 2);
   allocate(ELEMENT_BYTES * count);
   const values = readAll(list, count);
-  const sorted = (comparator === undefined ? sortByEngine(values) : undefined) ?? mergeSort(values, comparator);
-  if (comparator !== undefined && count > LONGEST_UNCHECKED && isBefore(sorted[count - 1], sorted[0], comparator)) {
-    throw libraryError("invalid order function for sorting");
+  let sorted: ArrayLike<LuaValue> = values;
+  if (comparator === undefined) {
+    sorted = sortByEngine(values) ?? mergeSort(values, lessThan);
+  } else {
+    callOften("a table.sort comparator", comparator, (isBefore) => {
+      mergeSort(values, isBefore);
+      if (count > LONGEST_UNCHECKED && isTruthy(isBefore(values[count - 1], values[0]))) {
+        throw libraryError("invalid order function for sorting");
+      }
+    });
   }
   writeAll(list, sorted);
   return NO_VALUES;
@@ -66,33 +75,23 @@ function sortByEngine(values: LuaValue[]): ArrayLike<LuaValue> | undefined {
   return values.sort();
 }
 
-function isBefore(left: LuaValue, right: LuaValue, comparator: LuaFunction | undefined): boolean {
-  spend(COMPARISON_FUEL);
-  if (comparator === undefined) return lessThan(left, right);
-  return isTruthy(callNow("a table.sort comparator", comparator, left, right));
-}
-
-function mergeSort(values: LuaValue[], comparator: LuaFunction | undefined): LuaValue[] {
-  sortInto(values, values.slice(), 0, values.length, comparator);
+function mergeSort(values: LuaValue[], isBefore: Order): LuaValue[] {
+  sortInto(values, values.slice(), 0, values.length, isBefore);
   return values;
 }
 
 /** Sorts a range of `target`. `spare` holds the same values in that range, and is left in any order. */
-function sortInto(
-  target: LuaValue[],
-  spare: LuaValue[],
-  start: number,
-  end: number,
-  comparator: LuaFunction | undefined,
-): void {
-  if (end - start < 2) return;
+function sortInto(target: LuaValue[], spare: LuaValue[], start: number, end: number, isBefore: Order): void {
   const middle = (start + end) >>> 1;
-  sortInto(spare, target, start, middle, comparator);
-  sortInto(spare, target, middle, end, comparator);
+  if (middle - start > 1) sortInto(spare, target, start, middle, isBefore);
+  if (end - middle > 1) sortInto(spare, target, middle, end, isBefore);
   let left = start;
   let right = middle;
-  for (let position = start; position < end; position++) {
-    const takesRight = left === middle || (right < end && isBefore(spare[right], spare[left], comparator));
-    target[position] = takesRight ? spare[right++] : spare[left++];
+  let position = start;
+  while (left < middle && right < end) {
+    spend(COMPARISON_FUEL);
+    target[position++] = isTruthy(isBefore(spare[right], spare[left])) ? spare[right++] : spare[left++];
   }
+  while (left < middle) target[position++] = spare[left++];
+  while (right < end) target[position++] = spare[right++];
 }

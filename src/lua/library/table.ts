@@ -7,9 +7,11 @@ import { MAX_INTEGER } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { plainText, STRING_BYTES } from "../runtime/to-text.ts";
 import { type LuaInteger, type LuaValue, NO_VALUES, type Results, typeName } from "../runtime/value.ts";
+import { lengthOf as stringLength } from "../syntax/characters.ts";
 import { checkInteger, optionalInteger, optionalString } from "./arguments.ts";
 import { checkList, ELEMENT_FUEL, isPlainTable, lengthOf, plus } from "./list-access.ts";
 import { reserveResults } from "./results.ts";
+import { LONGEST_FLAT_SUM } from "./substring.ts";
 import { sort } from "./table-sort.ts";
 import { TextBuilder } from "./text-builder.ts";
 
@@ -55,11 +57,20 @@ function removeAnywhere(list: LuaValue, given: LuaValue): LuaValue {
   if (isPlainTable(list) && position < size) {
     spend(30 + ((list.length - Number(position)) >> 2));
     list.willRewrite();
-    return list.array.splice(Number(position), 1)[0];
+    return removeAt(list.array, Number(position));
   }
   const removed = index(list, position);
   for (; position < size; position = plus(position, 1)) copyElement(list, plus(position, 1), list, position);
   setIndex(list, position, undefined);
+  return removed;
+}
+
+function removeAt(array: LuaValue[], position: number): LuaValue {
+  if (position !== 1) return array.splice(position, 1)[0];
+  // V8 can shift a list without moving its elements.
+  const removed = array[1];
+  array[1] = array[0];
+  array.shift();
   return removed;
 }
 
@@ -81,9 +92,7 @@ function move(source: LuaValue, from: LuaValue, through: LuaValue, to: LuaValue,
   checkList(source, 1, "__index");
   checkList(target, other === undefined ? 1 : 5, "__newindex");
   if (last < first) return target;
-  const span = BigInt(last) - BigInt(first);
-  if (span >= MAX_INTEGER) throw new ArgumentError(3, "too many elements to move");
-  if (BigInt(destination) + span > MAX_INTEGER) throw new ArgumentError(4, "destination wrap around");
+  const span = spanOfMove(first, last, destination);
   const isBackwards = destination > first && destination <= last && equals(source, target);
   const step = isBackwards ? -1 : 1;
   let read = isBackwards ? last : first;
@@ -96,6 +105,15 @@ function move(source: LuaValue, from: LuaValue, through: LuaValue, to: LuaValue,
   return target;
 }
 
+function spanOfMove(first: LuaInteger, last: LuaInteger, destination: LuaInteger): LuaInteger {
+  if (typeof first === "number" && typeof last === "number" && typeof destination === "number")
+    return plus(last, 0 - first);
+  const span = BigInt(last) - BigInt(first);
+  if (span >= MAX_INTEGER) throw new ArgumentError(3, "too many elements to move");
+  if (BigInt(destination) + span > MAX_INTEGER) throw new ArgumentError(4, "destination wrap around");
+  return span;
+}
+
 function concat(list: LuaValue, between: LuaValue, from: LuaValue, through: LuaValue): string {
   checkList(list, 1, "__index", "__len");
   const size = lengthOf(list);
@@ -104,7 +122,7 @@ function concat(list: LuaValue, between: LuaValue, from: LuaValue, through: LuaV
   const last = optionalInteger(through, 4, size);
   if (first > last) return "";
   if (isPlainTable(list) && first >= 0 && last <= size) {
-    return joinElements(list.array.slice(Number(first), Number(last) + 1), Number(first), separator);
+    return joinElements(list.array, Number(first), Number(last), separator);
   }
   const output = new TextBuilder();
   for (let position = first; ; position = plus(position, 1)) {
@@ -115,16 +133,21 @@ function concat(list: LuaValue, between: LuaValue, from: LuaValue, through: LuaV
   }
 }
 
-function joinElements(elements: LuaValue[], first: number, separator: string): string {
-  spend(40 + 15 * elements.length);
-  let bytes = separator.length * (elements.length - 1);
-  for (let offset = 0; offset < elements.length; offset++) {
-    let element = elements[offset];
-    if (typeof element !== "string") element = elements[offset] = elementText(element, first + offset);
-    bytes += element.length;
+function joinElements(array: readonly LuaValue[], first: number, last: number, separator: string): string {
+  const count = last - first + 1;
+  const texts = new Array<string>(count);
+  let bytes = separator.length * (count - 1);
+  spend(40 + 15 * count);
+  for (let offset = 0; offset < count; offset++) {
+    const element = array[first + offset];
+    texts[offset] = typeof element === "string" ? element : elementText(element, first + offset);
+    bytes += stringLength(texts[offset]);
   }
   allocate(STRING_BYTES + bytes);
-  return elements.join(separator);
+  if (bytes > LONGEST_FLAT_SUM) return texts.join(separator);
+  let joined = texts[0];
+  for (let offset = 1; offset < count; offset++) joined += separator + texts[offset];
+  return joined;
 }
 
 function elementText(element: LuaValue, position: LuaInteger): string {

@@ -1,4 +1,5 @@
 import { allocate, spend } from "../runtime/meter.ts";
+import { lengthOf } from "../syntax/characters.ts";
 import { flatCopy } from "./substring.ts";
 
 const PIECES_PER_RUN = 256;
@@ -10,8 +11,9 @@ export class TextBuilder {
   #pieces = 0;
 
   add(piece: string): void {
-    if (piece === "") return;
-    allocate(piece.length);
+    const length = lengthOf(piece);
+    if (length === 0) return;
+    allocate(length);
     spend(25);
     this.#run += piece;
     if (++this.#pieces % PIECES_PER_RUN === 0) this.finish();

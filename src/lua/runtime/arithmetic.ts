@@ -69,7 +69,7 @@ export function modulo(left: LuaValue, right: LuaValue): LuaValue {
   if (right === 0) throw new OperationError("attempt to perform 'n%0'");
   if (typeof left !== "number" || typeof right !== "number") return integer(wideModulo(wide(left), BigInt(right)));
   meter.fuel -= FLOAT_FUEL;
-  return left >= 0 && right > 0 ? left - Math.floor(left / right) * right : floatModulo(left, right) + 0;
+  return floatModulo(left, right) + 0;
 }
 
 export function negate(value: LuaValue): LuaValue {
@@ -79,6 +79,8 @@ export function negate(value: LuaValue): LuaValue {
 }
 
 export function floatModulo(left: number, right: number): number {
+  if (left > 0 && right > 0 && isSafeInteger(left) && isSafeInteger(right))
+    return left - Math.floor(left / right) * right;
   // The time that `%` takes grows with the quotient's exponent.
   meter.fuel -= Math.abs(left) < 2 ** 53 * Math.abs(right) ? 30 : 2000;
   const remainder = left % right;

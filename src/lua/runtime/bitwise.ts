@@ -2,7 +2,7 @@
 import { byMetamethod, wide } from "./arithmetic.ts";
 import { OperationError } from "./errors.ts";
 import { meter } from "./meter.ts";
-import { integer, isNumber, toInteger } from "./numbers.ts";
+import { integer, isNumber, joinHalves, toInteger } from "./numbers.ts";
 import type { LuaInteger, LuaNumber, LuaValue } from "./value.ts";
 
 const HALF = 2 ** 32;
@@ -14,7 +14,7 @@ export function bitAnd(left: LuaValue, right: LuaValue): LuaValue {
   const a = exact(left, 0);
   const b = exact(right, 1);
   if (typeof a !== "number" || typeof b !== "number") return integer(wide(a) & BigInt(b));
-  return fromHalves(high(a) & high(b), a & b);
+  return joinHalves(high(a) & high(b), a & b);
 }
 
 export function bitOr(left: LuaValue, right: LuaValue): LuaValue {
@@ -22,7 +22,7 @@ export function bitOr(left: LuaValue, right: LuaValue): LuaValue {
   const a = exact(left, 0);
   const b = exact(right, 1);
   if (typeof a !== "number" || typeof b !== "number") return integer(wide(a) | BigInt(b));
-  return fromHalves(high(a) | high(b), a | b);
+  return joinHalves(high(a) | high(b), a | b);
 }
 
 export function bitXor(left: LuaValue, right: LuaValue): LuaValue {
@@ -30,13 +30,13 @@ export function bitXor(left: LuaValue, right: LuaValue): LuaValue {
   const a = exact(left, 0);
   const b = exact(right, 1);
   if (typeof a !== "number" || typeof b !== "number") return integer(wide(a) ^ BigInt(b));
-  return fromHalves(high(a) ^ high(b), a ^ b);
+  return joinHalves(high(a) ^ high(b), a ^ b);
 }
 
 export function bitNot(value: LuaValue): LuaValue {
   if (!isNumber(value)) return byMetamethod("__bnot", value, value, ACTION);
   const a = exact(value, 0);
-  return typeof a === "number" ? fromHalves(~high(a), ~a) : integer(~wide(a));
+  return typeof a === "number" ? joinHalves(~high(a), ~a) : integer(~wide(a));
 }
 
 export function shiftLeft(left: LuaValue, right: LuaValue): LuaValue {
@@ -69,9 +69,4 @@ function exact(value: LuaNumber, operand: number): LuaInteger {
 
 function high(value: number): number {
   return Math.floor(value / HALF);
-}
-
-function fromHalves(upper: number, lower: number): LuaInteger {
-  const value = upper * HALF + (lower >>> 0);
-  return Number.isSafeInteger(value) ? value : BigInt(value);
 }

@@ -22,13 +22,7 @@ const BARRIER_WORDS = 60;
 export function callNow(barrier: string, callee: LuaValue, ...args: LuaValue[]): LuaValue {
   const target = callee instanceof LuaFunction ? callee : callable(callee);
   const { depth } = meter;
-  const outerBarrier = vm.barrier;
-  const innerDepth = Math.min(depth + BARRIER_WORDS, MAX_DEPTH_WORDS - HEADROOM_WORDS);
-  enterNested();
-  vm.barrierCount++;
-  vm.barrier = barrier;
-  meter.depth = innerDepth;
-  meter.fuel -= 10;
+  const outer = raiseBarrier(barrier);
   try {
     let results: Results;
     try {
@@ -36,13 +30,60 @@ export function callNow(barrier: string, callee: LuaValue, ...args: LuaValue[]):
     } catch (thrown) {
       results = raiseFromCallee(thrown, target, args.length);
     }
-    return firstOf(results === UNWIND ? finishUnwound(barrier, innerDepth) : results);
+    return firstOf(results === UNWIND ? finishUnwound(barrier, depthInside(depth)) : results);
   } finally {
-    vm.nesting--;
-    vm.barrierCount--;
-    vm.barrier = outerBarrier;
-    meter.depth = depth;
+    lowerBarrier(outer, depth);
   }
+}
+
+/** The same for many calls of one function with two arguments, which `work` makes through the function that it is given. */
+export function callOften(
+  barrier: string,
+  target: LuaFunction,
+  work: (call: (left: LuaValue, right: LuaValue) => LuaValue) => void,
+): void {
+  const { depth } = meter;
+  const outer = raiseBarrier(barrier);
+  const innerDepth = meter.depth;
+  try {
+    work((left, right) => {
+      let results: Results;
+      meter.depth = innerDepth;
+      try {
+        results = target.code(left, right);
+      } catch (thrown) {
+        results = raiseFromCallee(thrown, target, 2);
+      }
+      return typeof results === "boolean"
+        ? results
+        : firstOf(results === UNWIND ? finishUnwound(barrier, innerDepth) : results);
+    });
+  } finally {
+    lowerBarrier(outer, depth);
+  }
+}
+
+/** Gives the barrier that was innermost. */
+function raiseBarrier(barrier: string): string {
+  const outer = vm.barrier;
+  enterNested();
+  vm.nestedCallCount = (vm.nestedCallCount + 1) & 0xffffff;
+  vm.barrierCount++;
+  vm.barrier = barrier;
+  meter.depth = depthInside(meter.depth);
+  meter.fuel -= 10;
+  return outer;
+}
+
+function lowerBarrier(outer: string, depth: number): void {
+  vm.nesting--;
+  vm.barrierCount--;
+  vm.barrier = outer;
+  meter.depth = depth;
+}
+
+function depthInside(depth: number): number {
+  return Math.min(depth + BARRIER_WORDS, MAX_DEPTH_WORDS - HEADROOM_WORDS);
 }
 
 /** Calls the handler of an operator's `event`, such as `__add`. */

@@ -1,3 +1,4 @@
+import { lengthOf } from "../syntax/characters.ts";
 import { callOperator } from "./call-now.ts";
 import { OperationError } from "./errors.ts";
 import { describeType, metamethod } from "./metatables.ts";
@@ -25,6 +26,7 @@ export function equals(left: LuaValue, right: LuaValue): boolean {
 }
 
 export function lessThan(left: LuaValue, right: LuaValue): boolean {
+  if (typeof left === "number" && typeof right === "number") return left < right;
   if (isNumber(left) && isNumber(right)) return comparable(left) < comparable(right);
   if (typeof left !== "string" || typeof right !== "string") return orderByMetamethod("__lt", left, right);
   chargeForOrdering(left, right);
@@ -39,7 +41,7 @@ export function lessOrEqual(left: LuaValue, right: LuaValue): boolean {
 }
 
 function chargeForOrdering(left: string, right: string): void {
-  meter.fuel -= 10 + (Math.min(left.length, right.length) >> 1);
+  meter.fuel -= 10 + (Math.min(lengthOf(left), lengthOf(right)) >> 1);
 }
 
 function orderByMetamethod(event: string, left: LuaValue, right: LuaValue): boolean {

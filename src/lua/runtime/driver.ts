@@ -54,13 +54,16 @@ export function enterNested(): void {
 }
 
 function attachUnwound(stack: Stack): void {
-  if (vm.lastUnwound === undefined) return;
-  vm.lastUnwound.caller = stack.top;
-  stack.top = vm.firstUnwound;
-  stack.frameCount += vm.unwoundCount;
-  meter.allocatedBytes += FRAME_BYTES * vm.unwoundCount;
-  vm.firstUnwound = vm.lastUnwound = undefined;
-  vm.unwoundCount = 0;
+  let { top } = stack;
+  for (let frame = vm.unwound; frame !== undefined; stack.frameCount++) {
+    const inner: Frame | undefined = frame.caller;
+    meter.allocatedBytes += FRAME_BYTES;
+    frame.caller = top;
+    top = frame;
+    frame = inner;
+  }
+  stack.top = top;
+  vm.unwound = undefined;
   if (stack.frameCount > MAX_FRAMES && vm.signal !== "error") raise(libraryError("stack overflow"));
 }
 

@@ -3,11 +3,14 @@ import { index, newIndexHandler, setIndex } from "./access.ts";
 import { meter } from "./meter.ts";
 import type { Shape } from "./shape.ts";
 import { ELEMENT_BYTES, FIRST_REORGANISED_SIZE, LuaTable, VACANT } from "./table.ts";
-import type { LuaValue } from "./value.ts";
+import type { LuaValue, Results } from "./value.ts";
 import { vm } from "./vm.ts";
 
 const CACHED_SHAPES = 16;
 const MAX_QUICK_LINKS = 16;
+
+/** No Lua value. */
+export const UNKNOWN: LuaValue[] = [undefined];
 
 /** A field's name, with its slot in the shapes met lately. All sites of a program that use the name share it. */
 export class FieldName {
@@ -34,7 +37,7 @@ export class FieldName {
   }
 }
 
-/** One place that reads or writes a field. Compiled code tests `shapeId` and uses `slot` without a call. */
+/** One place that writes a field. Generated code tests `shapeId` and uses `slot` without a call. */
 export class FieldSite {
   readonly field: FieldName;
   shapeId = 0;
@@ -48,27 +51,24 @@ export class FieldSite {
   }
 }
 
-export function getField(object: LuaValue, site: FieldSite): LuaValue {
-  const { field } = site;
-  let metatable: LuaTable | undefined;
-  meter.fuel -= 4;
-  if (object instanceof LuaTable) {
-    const slot = field.slotIn(object.shape);
-    const value = object.slots[slot];
-    if (value !== undefined) {
-      site.shapeId = object.shape.id;
-      site.slot = slot;
-      return value;
-    }
-    metatable = object.metatable;
-  } else if (typeof object === "string") {
-    metatable = vm.world.stringMetatable;
-  } else {
-    return index(object, field.name);
-  }
+export function getField(object: LuaValue, field: FieldName): LuaValue {
+  const value = peekField(object, field);
+  return value === UNKNOWN ? index(object, field.name) : (value as LuaValue);
+}
+
+/** As `peek`. */
+export function peekField(object: LuaValue, field: FieldName): Results {
+  if (object instanceof LuaTable)
+    return object.slots[field.slotIn(object.shape)] ?? peekInherited(object.metatable, field);
+  return (typeof object === "string" ? peekInherited(vm.world.stringMetatable, field) : undefined) ?? UNKNOWN;
+}
+
+export function peekInherited(first: LuaTable | undefined, field: FieldName): Results {
+  let metatable = first;
   for (let links = 0; metatable !== undefined; links++) {
     const parent: LuaValue = metatable.slots[metatable.shape.indexSlot];
-    if (!(parent instanceof LuaTable) || links === MAX_QUICK_LINKS) return index(object, field.name);
+    if (parent === undefined) break;
+    if (!(parent instanceof LuaTable) || links === MAX_QUICK_LINKS) return UNKNOWN;
     const value = parent.slots[field.slotIn(parent.shape)];
     if (value !== undefined) return value;
     metatable = parent.metatable;
@@ -76,9 +76,22 @@ export function getField(object: LuaValue, site: FieldSite): LuaValue {
   return undefined;
 }
 
+/** Indexes a value if that calls nothing and cannot fail, and otherwise gives `UNKNOWN`. */
+export function peek(object: LuaValue, key: LuaValue): Results {
+  let current = object;
+  for (let links = 0; current instanceof LuaTable && links < MAX_QUICK_LINKS; links++) {
+    const value = current.get(key);
+    const { metatable }: LuaTable = current;
+    if (value !== undefined || metatable === undefined) return value;
+    current = metatable.slots[metatable.shape.indexSlot];
+    if (current === undefined) return undefined;
+  }
+  return UNKNOWN;
+}
+
 export function setField(object: LuaValue, site: FieldSite, value: LuaValue): void {
   meter.fuel -= 6;
-  if (!(object instanceof LuaTable) || !isPlainlyWritable(object) || object.origin !== undefined) {
+  if (!(object instanceof LuaTable) || !object.isPlainlyWritable()) {
     setIndex(object, site.field.name, value, true);
     return;
   }
@@ -104,13 +117,16 @@ export function setField(object: LuaValue, site: FieldSite, value: LuaValue): vo
   }
 }
 
-export function setElement(object: LuaValue, key: LuaValue, value: LuaValue): void {
-  const isAppend = object instanceof LuaTable && key === object.array.length && value !== undefined;
+/** The key is a safe integer. */
+export function setElement(table: LuaTable, key: number, value: LuaValue): void {
   meter.fuel -= 6;
-  if (isAppend && newIndexHandler(object) === undefined) object.append(value);
-  else setIndex(object, key, value);
+  if (newIndexHandler(table) !== undefined) setIndex(table, key, value);
+  else if (key === table.array.length && value !== undefined) table.append(value);
+  else table.set(key, value);
 }
 
-function isPlainlyWritable(table: LuaTable): boolean {
-  return table.journal === undefined && newIndexHandler(table) === undefined;
+export function setEntry(table: LuaTable, key: string, value: LuaValue): void {
+  meter.fuel -= 12;
+  if (table.isPlainlyWritable()) table.setKeyed(key, value, false);
+  else setIndex(table, key, value);
 }

@@ -8,9 +8,18 @@ import { shiftRightToEven } from "../syntax/numerals.ts";
 const FIXED_BOUND = 1e21;
 const FRACTION_HEX_DIGITS = 13;
 const EXPONENT_BIAS = 1023;
+const POWERS_OF_TEN = [1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
 const floatBytes = new DataView(new ArrayBuffer(8));
 
 export function formatFixed(magnitude: number, decimals: number): string {
+  const scale = POWERS_OF_TEN[decimals] ?? Number.NaN;
+  const scaled = magnitude * scale;
+  const rounded = Math.floor(scaled + 0.5);
+  // The product is then off by less than 2^-13, which cannot carry it across a half.
+  if (scaled < 2 ** 40 && Math.abs(scaled - rounded) < 0.499) {
+    const whole = Math.floor(rounded / scale);
+    return decimals === 0 ? `${whole}` : `${whole}.${`${rounded - whole * scale}`.padStart(decimals, "0")}`;
+  }
   if (magnitude >= FIXED_BOUND) return withPoint(BigInt(magnitude).toString(), "0".repeat(decimals));
   return (isTie(magnitude, decimals) && roundTieDown(magnitude.toFixed(decimals + 1))) || magnitude.toFixed(decimals);
 }

@@ -40,14 +40,18 @@ export function prepareFor(start: LuaValue, limit: LuaValue, step: LuaValue): Lu
 }
 
 /** The counter is nil once `forNext` has ended the loop. As in Lua, a float loop with a NaN bound runs once. */
-export function forContinues(counter: LuaNumber | undefined, limit: number | bigint, step: number | bigint): boolean {
+export function forContinues(counter: LuaNumber | undefined, end: LuaNumber, by: LuaNumber): boolean {
   if (counter === undefined) return false;
+  const limit = comparable(end);
+  const step = comparable(by);
   const value = comparable(counter);
   if (isInteger(counter)) return step > 0 ? value <= limit : value >= limit;
   return !(step > 0 ? value > limit : value < limit);
 }
 
-export function forNext(counter: LuaNumber, limit: number | bigint, step: number | bigint): LuaValue {
+export function forNext(counter: LuaNumber, end: LuaNumber, by: LuaNumber): LuaValue {
+  const limit = comparable(end);
+  const step = comparable(by);
   const next = add(counter, step) as LuaNumber;
   const value = comparable(next);
   const hasWrapped = isInteger(next) && value > comparable(counter) !== step > 0;

@@ -8,7 +8,7 @@ export function metatableOf(value: LuaValue): LuaTable | undefined {
 }
 
 export function metamethod(value: LuaValue, event: string): LuaValue {
-  return metatableOf(value)?.get(event);
+  return metatableOf(value)?.getString(event);
 }
 
 /** The type as error messages give it, which `__name` overrides. */

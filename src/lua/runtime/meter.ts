@@ -8,6 +8,7 @@
  * No count can foresee cache misses and collections, which make some loops twenty times as slow as others for the
  * same fuel. So a step that is long by the clock is out of fuel too, whatever the count says.
  */
+import { lengthOf } from "../syntax/characters.ts";
 import { LimitError, Overrun } from "./errors.ts";
 
 export const DEFAULT_FUEL = 8_000_000_000;
@@ -28,22 +29,23 @@ export const meter = {
   allocatedBytes: 0,
 };
 
+/** Each field starts as a double, so that V8 need never change how it holds them. */
 const budget = {
   fuel: Number.POSITIVE_INFINITY,
   reserve: Number.POSITIVE_INFINITY,
-  sliceFuel: SLICE_FUEL,
+  sliceFuel: Number.POSITIVE_INFINITY,
   memoryBytes: Number.POSITIVE_INFINITY,
   /** `meter.allocatedBytes` when this slice began. */
-  sliceStartBytes: 0,
+  sliceStartBytes: Number.NaN,
   /** The clock is read once a slice, and not at all in a step that needs only one. */
-  reserveAtNextReading: 0,
-  lastReadingMs: 0,
-  elapsedMs: 0,
+  reserveAtNextReading: Number.NaN,
+  lastReadingMs: Number.NaN,
+  elapsedMs: Number.NaN,
   /** The `elapsedMs` at which the step should let others run. */
-  pauseAtMs: 0,
+  pauseAtMs: Number.NaN,
   /** The `elapsedMs` at which a step that cannot pause is abandoned. */
-  abandonAtMs: 0,
-  crowding: 1,
+  abandonAtMs: Number.NaN,
+  crowding: Number.NaN,
 };
 
 export interface Allowance {
@@ -114,6 +116,14 @@ export function takeSlice(mayPause: boolean): void {
   budget.sliceStartBytes = meter.allocatedBytes;
 }
 
+/** Ends the slice sooner and reads the clock sooner, by this much fuel, without charging it. */
+export function hasten(fuel: number): void {
+  const taken = Math.max(0, Math.min(fuel, meter.fuel));
+  meter.fuel -= taken;
+  budget.reserve += taken;
+  budget.reserveAtNextReading += taken;
+}
+
 /** Charges for work in a library function. Call it before the work, or in every turn of a loop. */
 export function spend(fuel: number): void {
   const left = meter.fuel - fuel;
@@ -165,5 +175,6 @@ function outOfFuel(excess: string): LimitError {
 
 /** Comparing or looking up a string takes time in proportion to its length. */
 export function chargeForString(text: string): void {
-  if (text.length > 64) spend(text.length >> 4);
+  const length = lengthOf(text);
+  if (length > 64) spend(length >> 4);
 }

@@ -24,6 +24,32 @@ export function integer(value: bigint): LuaInteger {
   return wrapped >= MIN_SAFE && wrapped <= MAX_SAFE ? Number(wrapped) : wrapped;
 }
 
+const word = new BigInt64Array(1);
+/** What `splitHalves` last found, at `LOW` and `HIGH`. */
+export const halves = new Int32Array(word.buffer);
+export const LOW = new Uint8Array(Uint16Array.of(1).buffer)[1];
+export const HIGH = 1 - LOW;
+
+/** Gives whether the value is an integer, and if so leaves it in `halves`. */
+export function splitHalves(value: LuaValue): boolean {
+  if (typeof value === "bigint") {
+    word[0] = value;
+    return true;
+  }
+  if (!Number.isSafeInteger(value)) return false;
+  halves[LOW] = value as number;
+  halves[HIGH] = Math.floor((value as number) / 2 ** 32);
+  return true;
+}
+
+export function joinHalves(high: number, low: number): LuaInteger {
+  const value = high * 2 ** 32 + (low >>> 0);
+  if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  halves[LOW] = low;
+  halves[HIGH] = high;
+  return word[0];
+}
+
 export function toDouble(value: LuaNumber): number {
   if (typeof value === "number") return value;
   return typeof value === "bigint" ? Number(value) : value.value;

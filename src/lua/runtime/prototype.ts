@@ -1,32 +1,34 @@
-/** A function of a loaded program. Each of its two forms is generated when it is first needed. */
-import { emit } from "../compiler/emit.ts";
-import type { Constant } from "../compiler/emit-context.ts";
+/** A function of a loaded program. Nothing is prepared for it until it runs. */
 import { type FunctionIr, type ProgramIr, type Variable, variablesAt } from "../compiler/ir.ts";
-import { type FunctionTypes, inferTypes, type Type } from "../compiler/types.ts";
-import { FieldName, FieldSite } from "./fields.ts";
+import { FieldName } from "./fields.ts";
 import type { Frame } from "./frame.ts";
 import { meter } from "./meter.ts";
-import { shapeOf } from "./shape.ts";
-import { support } from "./support.ts";
-import { type Code, type Definition, LuaFloat, LuaFunction, type Place, type Results, type Slot } from "./value.ts";
+import { interned } from "./shape.ts";
+import { Tiers } from "./tiers.ts";
+import {
+  type Code,
+  type Definition,
+  LuaFunction,
+  type LuaValue,
+  type Place,
+  type Results,
+  type Slot,
+} from "./value.ts";
 
 export const CLOSURE_BYTES = 120;
-
-type ResumedCode = (this: LuaFunction, point: number, slots: Slot[], input: Results) => Results;
-
-const PRELUDE = `"use strict";const{${Object.keys(support).join(",")}}=support;`;
-let generatedCount = 0;
 
 /** What the functions of one loaded program share. */
 export class Prototypes {
   readonly ir: ProgramIr;
   readonly isSingleStep: boolean;
+  readonly hotFuel: number;
   readonly #prototypes: Prototype[] = [];
   readonly #fieldNames = new Map<string, FieldName>();
 
-  constructor(ir: ProgramIr, isSingleStep: boolean) {
+  constructor(ir: ProgramIr, isSingleStep: boolean, hotFuel: number) {
     this.ir = ir;
     this.isSingleStep = isSingleStep;
+    this.hotFuel = hotFuel;
   }
 
   at(index: number): Prototype {
@@ -34,62 +36,57 @@ export class Prototypes {
     return this.#prototypes[index];
   }
 
-  materialise(constant: Constant): unknown {
-    switch (constant.kind) {
-      case "string":
-        return interned(constant.value);
-      case "float":
-        return new LuaFloat(constant.value);
-      case "shape":
-        return shapeOf(constant.keys.map(interned));
-      case "function":
-        return this.at(constant.index);
-      case "field": {
-        const field = this.#fieldNames.get(constant.name) ?? new FieldName(interned(constant.name));
-        this.#fieldNames.set(constant.name, field);
-        return new FieldSite(field);
-      }
-    }
+  fieldName(name: string): FieldName {
+    const field = this.#fieldNames.get(name) ?? new FieldName(interned(name));
+    this.#fieldNames.set(name, field);
+    return field;
   }
 }
 
+function interpreted(this: LuaFunction, ...args: LuaValue[]): Results {
+  return (this.definition as Prototype).tiers.call(this, args);
+}
+
 export class Prototype implements Definition {
+  readonly program: Prototypes;
   readonly ir: FunctionIr;
   readonly index: number;
   readonly name: string;
   readonly isNative = false;
   readonly recover = undefined;
-  readonly #program: Prototypes;
+  /** What new closures get. An older one is brought up to date when it next needs the interpreter. */
+  code: Code = interpreted;
   readonly #selfUpvalue: number;
   readonly #layouts = new Map<number, Variable[]>();
-  #types: FunctionTypes | undefined = undefined;
-  #code: Code | undefined = undefined;
-  #resumedCode: ResumedCode | undefined = undefined;
+  #tiers: Tiers | undefined = undefined;
 
   constructor(program: Prototypes, index: number) {
+    this.program = program;
     this.ir = program.ir.functions[index];
     this.index = index;
     this.name = this.ir.title;
-    this.#program = program;
     this.#selfUpvalue = this.ir.upvalues.findIndex(({ from }) => from === "self");
   }
 
+  get tiers(): Tiers {
+    this.#tiers ??= new Tiers(this);
+    return this.#tiers;
+  }
+
   closure(upvalues: Slot[]): LuaFunction {
-    this.#code ??= this.#generate(false) as Code;
     meter.allocatedBytes += CLOSURE_BYTES;
-    const closure = new LuaFunction(this.#code, this, upvalues);
+    const closure = new LuaFunction(this.code, this, upvalues);
     if (this.#selfUpvalue >= 0) upvalues[this.#selfUpvalue] = closure;
     return closure;
   }
 
   resume(frame: Frame, input: Results): Results {
-    this.#resumedCode ??= this.#generate(true) as ResumedCode;
-    return this.#resumedCode.call(frame.callee, frame.point, frame.slots, input);
+    return this.tiers.resume(frame, input);
   }
 
   placeOf({ point }: Frame): Place {
     return {
-      chunk: this.#program.ir.chunks[this.ir.chunk].name,
+      chunk: this.program.ir.chunks[this.ir.chunk].name,
       line: point < 0 ? -point : this.ir.points[point - 1].line,
     };
   }
@@ -100,38 +97,4 @@ export class Prototype implements Definition {
     this.#layouts.set(point, layout);
     return layout;
   }
-
-  get types(): FunctionTypes {
-    const parent = this.ir.parent === undefined ? undefined : this.#program.at(this.ir.parent);
-    this.#types ??= inferTypes(
-      this.ir,
-      this.ir.upvalues.map(({ from, index }): Type => {
-        if (parent === undefined) return "table";
-        return from === "self" ? "function" : parent.types[from === "variable" ? "variables" : "upvalues"][index];
-      }),
-    );
-    return this.#types;
-  }
-
-  #generate(isResumed: boolean): unknown {
-    const program = this.#program;
-    const { source, constants, sites } = emit(program.ir.functions, this.index, this.types, {
-      isResumed,
-      isSingleStep: program.isSingleStep,
-    });
-    // V8 shares the code of equal sources, and then no longer treats what they close over as constant.
-    const factory = new Function("support", "constants", "sites", `${PRELUDE}${source}//${++generatedCount}`);
-    return factory(
-      support,
-      constants.map((constant) => program.materialise(constant)),
-      sites,
-    );
-  }
-}
-
-/** The engine's own copy of a string, which it compares by address and which holds on to no larger string. */
-function interned(text: string): string {
-  const holder: Record<string, true> = Object.create(null);
-  holder[text] = true;
-  return Object.keys(holder)[0];
 }

@@ -5,6 +5,7 @@
  * it in place. Which of the two a table has depends on what else ran in this process, so nothing that a program can
  * observe may depend on it.
  */
+import { KeyIndex } from "./key-index.ts";
 import type { LuaValue } from "./value.ts";
 
 const MAX_SHARED_KEYS = 64;
@@ -30,7 +31,7 @@ export class Shape {
   indexSlot = 0;
   newIndexSlot = 0;
   hasNumberKeys = false;
-  #slotsByKey: Map<LuaValue, number> | undefined = undefined;
+  #index: KeyIndex | undefined = undefined;
   #branches: Map<string, Shape> | undefined = undefined;
 
   constructor(keys: LuaValue[], isShared: boolean) {
@@ -40,17 +41,21 @@ export class Shape {
   }
 
   slotOf(key: LuaValue): number {
-    if (this.#slotsByKey !== undefined) return this.#slotsByKey.get(key) ?? 0;
-    const keys = this.keys;
-    if (keys.length <= MAX_SCANNED_KEYS) {
-      for (let slot = 1; slot < keys.length; slot++) if (keys[slot] === key) return slot;
-      return 0;
-    }
-    this.#slotsByKey = new Map();
-    for (let slot = 1; slot < keys.length; slot++) {
-      if (keys[slot] !== undefined) this.#slotsByKey.set(keys[slot], slot);
-    }
-    return this.slotOf(key);
+    if (typeof key === "string") return this.slotOfString(key);
+    if (this.isShared) return 0;
+    return this.keys.length > MAX_SCANNED_KEYS ? this.#indexed().find(key) : Math.max(0, this.keys.indexOf(key));
+  }
+
+  slotOfString(key: string): number {
+    const { keys } = this;
+    if (keys.length > MAX_SCANNED_KEYS) return this.#indexed().findString(key);
+    for (let slot = 1; slot < keys.length; slot++) if (keys[slot] === key) return slot;
+    return 0;
+  }
+
+  #indexed(): KeyIndex {
+    this.#index ??= new KeyIndex(this.keys);
+    return this.#index;
   }
 
   cacheId(): number {
@@ -65,7 +70,7 @@ export class Shape {
       return shared ?? new Shape([...this.keys, key], false);
     }
     this.id = UNCACHED;
-    this.#slotsByKey?.set(key, this.keys.length);
+    this.#index?.add(key, this.keys.length);
     this.#notice(key, this.keys.length);
     this.keys.push(key);
     return this;
@@ -73,12 +78,11 @@ export class Shape {
 
   /** Retires the slot of a number that now belongs to the array part. Only private shapes hold numbers. */
   retire(slot: number): void {
-    this.#slotsByKey?.delete(this.keys[slot]);
     this.keys[slot] = undefined;
   }
 
   #notice(key: LuaValue, slot: number): void {
-    if (typeof key === "number") this.hasNumberKeys = true;
+    if (typeof key !== "string") this.hasNumberKeys ||= typeof key === "number";
     else if (key === "__index") this.indexSlot = slot;
     else if (key === "__newindex") this.newIndexSlot = slot;
   }
@@ -95,8 +99,7 @@ export class Shape {
       this.#branches = new Map();
       branchingShapes.push(this);
     }
-    // A key cut from a long string would keep all of that string alive.
-    const ownKey = isSpelledOut ? key : key.split("").join("");
+    const ownKey = interned(key);
     const shape = new Shape([...this.keys, ownKey], true);
     this.#branches.set(ownKey, shape);
     return shape;
@@ -115,4 +118,11 @@ export const EMPTY_SHAPE: Shape = new Shape([undefined], true);
 /** The shape with these distinct keys, given from slot 1 on. It is shared unless there are very many. */
 export function shapeOf(keys: readonly string[]): Shape {
   return keys.reduce((shape, key) => shape.with(key, true), EMPTY_SHAPE);
+}
+
+/** The engine's own copy of a string, which it compares by address and which holds on to no larger string. */
+export function interned(text: string): string {
+  const holder: Record<string, true> = Object.create(null);
+  holder[text] = true;
+  return Object.keys(holder)[0];
 }

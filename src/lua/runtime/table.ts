@@ -60,13 +60,31 @@ export class LuaTable implements HeapObject {
   }
 
   get(key: LuaValue): LuaValue {
-    if (typeof key === "string") {
-      chargeForString(key);
-      return this.slots[this.shape.slotOf(key)];
-    }
+    if (typeof key === "string") return this.getString(key);
     const normal = normalKey(key);
     if (isIndex(normal) && normal < this.array.length) return this.array[normal];
     return normal === undefined ? undefined : this.slots[this.shape.slotOf(normal)];
+  }
+
+  getString(key: string): LuaValue {
+    chargeForString(key);
+    return this.slots[this.shape.slotOfString(key)];
+  }
+
+  /** The key is a safe integer. */
+  getInteger(key: number): LuaValue {
+    if (key >= 0 && key < this.array.length) return this.array[key];
+    return this.shape.hasNumberKeys ? this.slots[this.shape.slotOf(key)] : undefined;
+  }
+
+  /** Whether a field may be set with no handler to call and nothing to tell. */
+  isPlainlyWritable(): boolean {
+    const { metatable } = this;
+    return (
+      this.journal === undefined &&
+      this.origin === undefined &&
+      (metatable === undefined || metatable.shape.newIndexSlot === 0)
+    );
   }
 
   set(key: LuaValue, value: LuaValue, isSpelledOut = false): void {
@@ -75,7 +93,7 @@ export class LuaTable implements HeapObject {
     if (Number.isNaN(normal)) throw new OperationError("table index is NaN");
     if (this.journal !== undefined) this.journal.noteEdit(this, normal, value);
     if (isIndex(normal) && normal <= this.array.length) this.#setElement(normal, value);
-    else this.#setKeyed(normal, value, isSpelledOut);
+    else this.setKeyed(normal, value, isSpelledOut);
   }
 
   /** Sets `t[#t + 1]` to a value that is not nil. */
@@ -175,7 +193,8 @@ export class LuaTable implements HeapObject {
     if (isReorganisedAt(array.length)) this.#evictIfSparse();
   }
 
-  #setKeyed(key: LuaValue, value: LuaValue, isSpelledOut: boolean): void {
+  /** As `set`, for a key in its normal form that is outside the array part, once any journal has been told. */
+  setKeyed(key: LuaValue, value: LuaValue, isSpelledOut: boolean): void {
     if (this.origin !== undefined && this.origin !== "list") this.origin.delete(key as string);
     if (typeof key === "string") chargeForString(key);
     const slot = this.shape.slotOf(key);

@@ -12,6 +12,7 @@ export const STRING_BYTES = 32;
 
 /** What `tostring` gives. */
 export function toText(value: LuaValue): string {
+  if (typeof value === "number") return plainText(value) as string;
   const handler = metamethod(value, "__tostring");
   if (handler !== undefined) {
     const text = plainText(callNow(METAMETHOD, handler, value));
@@ -45,13 +46,16 @@ function nameHash(name: string): number {
   return 2 ** 32 + (hash >>> 0);
 }
 
+export function joinTexts(left: string, right: string): string {
+  const text = left + right;
+  allocate(STRING_BYTES + text.length);
+  return text;
+}
+
 export function concat(left: LuaValue, right: LuaValue): LuaValue {
   const leftText = plainText(left);
   const rightText = plainText(right);
-  if (leftText !== undefined && rightText !== undefined) {
-    allocate(STRING_BYTES + leftText.length + rightText.length);
-    return leftText + rightText;
-  }
+  if (leftText !== undefined && rightText !== undefined) return joinTexts(leftText, rightText);
   const handler = metamethod(left, "__concat") ?? metamethod(right, "__concat");
   if (handler !== undefined) return callOperator("__concat", handler, left, right);
   const operand = leftText === undefined ? 0 : 1;

@@ -16,10 +16,8 @@ export const MAX_DEPTH_WORDS = 30_000;
 
 export function saveFrame(callee: LuaFunction, point: number, slots: Slot[]): Results {
   const frame = new Frame(callee, point, slots);
-  if (vm.lastUnwound === undefined) vm.firstUnwound = frame;
-  else vm.lastUnwound.caller = frame;
-  vm.lastUnwound = frame;
-  vm.unwoundCount++;
+  frame.caller = vm.unwound;
+  vm.unwound = frame;
   return UNWIND;
 }
 
@@ -44,8 +42,12 @@ export function wait(request: unknown): Results {
   return UNWIND;
 }
 
-/** Asked by compiled code whose slice of fuel or of stack has run out. */
-export function mustPause(depthWords: number): boolean {
+/** Asked at a function's entry, with the stack in use, and at a loop, with 0. */
+export function isPauseDue(depthWords: number): boolean {
+  return (meter.fuel < 0 || depthWords > MAX_DEPTH_WORDS) && mustPause(depthWords);
+}
+
+function mustPause(depthWords: number): boolean {
   takeSlice(vm.barrierCount === 0);
   vm.signal = "pause";
   return (

@@ -102,7 +102,8 @@ export interface Place {
 
 /** One class serves compiled and native functions, so that every call site sees a single hidden class. */
 export class LuaFunction implements HeapObject {
-  readonly code: Code;
+  /** A Lua function's changes as better code is generated for it. */
+  code: Code;
   readonly definition: Definition;
   readonly upvalues: Slot[];
   id = 0;
@@ -120,19 +121,11 @@ export class LuaFunction implements HeapObject {
 }
 
 export function typeName(value: LuaValue): string {
-  switch (typeof value) {
-    case "undefined":
-      return "nil";
-    case "number":
-    case "bigint":
-      return "number";
-    case "string":
-      return "string";
-    case "boolean":
-      return "boolean";
-    default:
-      return value.typeName;
-  }
+  // V8 makes each of these tests one instruction, and a `switch` on `typeof` a call.
+  if (typeof value === "object") return value.typeName;
+  if (typeof value === "string") return "string";
+  if (typeof value === "boolean") return "boolean";
+  return value === undefined ? "nil" : "number";
 }
 
 export function isTruthy(value: LuaValue): boolean {

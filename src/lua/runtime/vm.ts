@@ -38,15 +38,15 @@ interface Vm {
   error: LuaError | undefined;
   yielded: Results;
   request: unknown;
-  /** The frames saved since the unwinding began, innermost first. */
-  firstUnwound: Frame | undefined;
-  lastUnwound: Frame | undefined;
-  unwoundCount: number;
+  /** The frames saved since the unwinding began, outermost first: until a driver takes them, `caller` points inwards. */
+  unwound: Frame | undefined;
   /** How many calls on the JS stack cannot be saved, and what made the innermost. */
   barrierCount: number;
   barrier: string;
   /** Barriers and running coroutines: each takes JS stack that unwinding cannot give back. */
   nesting: number;
+  /** Changes with every call behind a barrier, by which the interpreter tells that a metamethod has run. */
+  nestedCallCount: number;
   /** How many `__close` handlers are on the JS stack. */
   handlerCount: number;
   /** Whether to pause at every point, so that the state can be saved there. */
@@ -63,12 +63,11 @@ export const vm: Vm = {
   error: undefined,
   yielded: undefined,
   request: undefined,
-  firstUnwound: undefined,
-  lastUnwound: undefined,
-  unwoundCount: 0,
+  unwound: undefined,
   barrierCount: 0,
   barrier: "",
   nesting: 0,
+  nestedCallCount: 0,
   handlerCount: 0,
   isSingleStep: false,
 };
@@ -76,8 +75,8 @@ export const vm: Vm = {
 /** Lets go of the last step's values. */
 export function clearVm(): void {
   vm.world = vm.host = vm.current = OUTSIDE_A_STEP;
-  vm.error = vm.yielded = vm.request = vm.firstUnwound = vm.lastUnwound = undefined;
-  vm.unwoundCount = vm.barrierCount = vm.nesting = 0;
+  vm.error = vm.yielded = vm.request = vm.unwound = undefined;
+  vm.barrierCount = vm.nesting = 0;
   vm.isSingleStep = false;
 }
 

@@ -2,10 +2,16 @@
 
 /**
  * V8 holds strings in many forms, and stops inlining `text.charCodeAt` at a place that has seen more than four, which
- * makes a scan several times slower. Naming the method outright avoids that. `text.length` suffers too: read it once.
+ * makes a scan several times slower. Naming the method outright avoids that.
  */
 export function byteAt(text: string, offset: number): number {
   return String.prototype.charCodeAt.call(text, offset);
+}
+
+/** `text.length` suffers in the same way, unless V8 can tell that it has a string. */
+export function lengthOf(text: string): number {
+  // biome-ignore lint/style/useTemplate: a template is not seen through
+  return ("" + text).length;
 }
 
 export function isDigit(code: number): boolean {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { LuaFactory } from "wasmoon";
+import type { LuaProgram } from "../../../src/lua/index.ts";
 import { type HarnessOptions, runLua } from "../harness.ts";
 
 const factory = new LuaFactory();
@@ -30,7 +31,7 @@ export async function realOutput(source: string): Promise<string[]> {
   }
 }
 
-export function ourOutput(source: string, mode: HarnessOptions["mode"]): string[] {
+export function ourOutput(source: string | LuaProgram, mode: HarnessOptions["mode"]): string[] {
   const { output, outcome } = runLua(source, { mode });
   return outcome.kind === "failed" ? [...output, `failed: ${outcome.message}`] : output;
 }

@@ -1,8 +1,8 @@
 /**
- * The fuel that compiled code is charged in advance: on entering a function and on each turn of a loop, for the
+ * The fuel that Lua code is charged in advance: on entering a function and on each turn of a loop, for the
  * dearest path to the next such charge. The runtime's slow paths charge for themselves.
  */
-import type { Expression, Statement, ValueList } from "./ir.ts";
+import type { Expression, Statement, ValueList } from "../compiler/ir.ts";
 
 const CALL_FUEL = 4;
 const CLOSURE_FUEL = 16;
