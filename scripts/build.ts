@@ -2,26 +2,15 @@
 // Packages under `dependencies` stay imports; any other package that the source uses is copied in, with its licence.
 
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import { buildBrowser } from "./build-browser.ts";
 import { restoreConstants } from "./restore-constants.ts";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
-rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: {
-    index: "src/index.ts",
-    thread: "src/thread.ts",
-    cursors: "src/cli/main.ts",
-    "query-main": "src/hosts/node/query-main.ts",
-    "executor-main": "src/hosts/node/executor-main.ts",
-    "machine-main": "src/hosts/node/machine-main.ts",
-  },
+const OPTIONS = {
   outdir: "dist",
   bundle: true,
-  // The command and a user's effects module must see the same `PermanentError`.
-  splitting: true,
   format: "esm",
   platform: "node",
   target: "node20",
@@ -36,9 +25,28 @@ const { metafile } = await build({
   },
   metafile: true,
   logLevel: "warning",
+} satisfies BuildOptions;
+
+rmSync("dist", { recursive: true, force: true });
+// These share files, because the command and a user's effects module must see the same `PermanentError`.
+const { metafile } = await build({
+  ...OPTIONS,
+  splitting: true,
+  entryPoints: {
+    index: "src/index.ts",
+    thread: "src/thread.ts",
+    cursors: "src/cli/main.ts",
+    "machine-main": "src/hosts/node/machine-main.ts",
+  },
+});
+// These stand alone. Sharing with them would cut the library into many files, which load slower and take more memory.
+const programs = await build({
+  ...OPTIONS,
+  entryPoints: ["src/hosts/node/query-main.ts", "src/hosts/node/executor-main.ts"],
 });
 
-for (const path of Object.keys(metafile.outputs)) writeFileSync(path, restoreConstants(readFileSync(path, "utf8")));
+for (const path of Object.keys({ ...metafile.outputs, ...programs.metafile.outputs }))
+  writeFileSync(path, restoreConstants(readFileSync(path, "utf8")));
 
 function licenceOf(folder: string): string {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
