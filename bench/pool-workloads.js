@@ -67,14 +67,14 @@ async function compareWorkers(count, job, isCold = false) {
 
 await serve({
   async compute() {
-    await compareWorkers(8, { steps: 1, width: 200_000 });
-    await compareWorkers(16, { steps: 1, width: 200_000 }, true);
-    await compareWorkers(16, { steps: 10, width: 20_000 });
+    await compareWorkers(8, { steps: 1, width: 400_000 });
+    await compareWorkers(16, { steps: 1, width: 600_000 }, true);
+    await compareWorkers(16, { steps: 10, width: 40_000 });
   },
 
   async "break-even"() {
-    for (const width of [1, 100, 300, 1000, 3000]) {
-      await compareWorkers(200, { steps: Math.ceil(9000 / (width + 100)), width });
+    for (const width of [1, 300, 1000, 3000, 10_000]) {
+      await compareWorkers(200, { steps: Math.ceil(25_000 / (width + 300)), width });
     }
   },
 

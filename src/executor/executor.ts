@@ -45,6 +45,10 @@ export class Executor {
     this.#states.forget(key);
   }
 
+  forgetAll(): void {
+    this.#states.forgetAll();
+  }
+
   /** Throws if the packet's program or state cannot be read. The state must then be forgotten. */
   run(packet: TaskPacket, pace: Pace): StepProgress {
     const { key, cursor, epoch } = packet;

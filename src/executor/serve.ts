@@ -8,7 +8,7 @@ import { isFinished } from "./progress.ts";
 import { type Answer, decodeTasks, encodeAnswers } from "./wire.ts";
 
 /** A batch gives back the tasks that it has not begun in this time, and abandons a step that takes as long. */
-const BATCH_MS = 15;
+const PATIENCE_MS = 15;
 
 export interface Batch {
   readonly tasks: Uint8Array;
@@ -45,12 +45,12 @@ export function createServer({ limits, crowding }: ServerSettings): (batch: Batc
     for (const { body: task } of tasks) {
       const startedAt = performance.now();
       // A task that came alone holds up no other.
-      const result = run(task, tasks.length > 1 ? BATCH_MS : undefined);
+      const result = run(task, tasks.length > 1 ? PATIENCE_MS : undefined);
       const spentMs = performance.now() - startedAt;
       const heldBytes = executor.heldBytes({ key: task.key, cursor: task.cursor + 1, epoch: task.epoch });
       answers.push({ result, spentMs, heldBytes });
       batchMs += spentMs;
-      if (batchMs >= BATCH_MS) break;
+      if (batchMs >= PATIENCE_MS) break;
     }
     return encodeAnswers(batch.tasks, tasks, answers);
   };

@@ -1,6 +1,7 @@
 // The states that an executor keeps between steps. One is good for one cursor, under the lease that follows the one
 // which made it. Whatever takes a lease away raises the epoch, so the state of an overtaken step is never resumed.
-// A step that ran ahead had no lease, so the scheduler must have its state forgotten if it did not commit.
+// A step that ran ahead had no lease, so the scheduler must have its state forgotten if it did not commit,
+// and as soon as another worker may have run the same step.
 
 import type { LuaState } from "../lua/index.ts";
 import type { TaskPacket, Wait, WaitKind } from "./packet.ts";
@@ -72,6 +73,10 @@ export class WarmStates {
 
   forget(key: number): void {
     this.#states.delete(key);
+  }
+
+  forgetAll(): void {
+    this.#states.clear();
   }
 
   #admit(): boolean {

@@ -17,6 +17,8 @@ export interface Task {
   isLong: boolean;
   /** Whether it is back from the pool, where every thread was busy. */
   isStranded: boolean;
+  /** Whether it would hold up the calling thread, or might end it. */
+  needsThread: boolean;
   /** How many threads have died with it. */
   deaths: number;
 }
@@ -30,7 +32,7 @@ export interface Step {
 }
 
 export function newTask(claim: Position, delivery: Delivery | undefined, begun?: StepProgress): Task {
-  return { claim, delivery, begun, isLong: false, isStranded: false, deaths: 0 };
+  return { claim, delivery, begun, isLong: false, isStranded: false, needsThread: false, deaths: 0 };
 }
 
 const RUNNABLE = `SELECT ${POSITION_COLUMNS} FROM continuations c LEFT JOIN checkpoints k ON k.key = c.head`;

@@ -15,6 +15,11 @@ const YOUNG_MS = 100;
 
 export type Workers = number | "auto";
 
+export interface Begun {
+  readonly task: Task;
+  readonly spentMs: number;
+}
+
 export interface PlacementOptions {
   readonly workers: Workers;
   /** Whether a long step may be spread over several turns. */
@@ -43,7 +48,14 @@ export class Placement {
     this.#mayShare = hasSystemClock && (threads?.parallelism ?? 1) > 1;
     if (threads === undefined || !(this.#isForced || (workers === "auto" && mayPause))) return;
     const width = workers === "auto" ? Math.min(threads.parallelism, MAX_AUTOMATIC_WIDTH) : workers;
-    this.pool = new threads.Pool(body, costs, { threads, width, isResident: this.#isForced, hasSystemClock, onWork });
+    this.pool = new threads.Pool(body, costs, {
+      threads,
+      width,
+      isResident: this.#isForced,
+      mayPause,
+      hasSystemClock,
+      onWork,
+    });
   }
 
   get hasThreads(): boolean {
@@ -76,13 +88,23 @@ export class Placement {
     return belongs;
   }
 
-  /** For a step that has paused on the calling thread. */
-  moveIfYoung(task: Task, spentMs: number, hasCompany: boolean): boolean {
-    return spentMs < YOUNG_MS && this.moveIfBelongs(task, hasCompany);
+  /** Returns the paused steps that stay on the calling thread. */
+  sharePaused<Paused extends Begun>(paused: Paused[], hasCompany: boolean): Paused[] {
+    const { pool } = this;
+    if (pool === undefined || paused.length === 0) return paused;
+    // However far it has come, a step will end sooner on an idle thread than by taking turns with another.
+    const youngest =
+      paused.length > 1 && pool.hasIdleThread
+        ? paused.reduce((least, each) => (each.spentMs < least.spentMs ? each : least))
+        : undefined;
+    const mayMoveYoung = !pool.isStuck;
+    return paused.filter((each) => {
+      const mayMove = each === youngest || (mayMoveYoung && each.spentMs < YOUNG_MS);
+      return !(mayMove && this.moveIfBelongs(each.task, hasCompany));
+    });
   }
 
   move(task: Task): void {
-    task.isStranded = false;
     this.#executor.forget(task.claim.key);
     this.pool?.add(task);
   }

@@ -29,6 +29,8 @@ export interface PoolOptions {
   readonly width: number;
   /** Whether idle threads stay. */
   readonly isResident: boolean;
+  /** Whether the calling thread can take turns among long steps. */
+  readonly mayPause: boolean;
   /** Whether a thread can read the machine's clock for itself. */
   readonly hasSystemClock: boolean;
   /** There is work for a turn. */
@@ -45,7 +47,10 @@ export class Pool {
   readonly #lanes = new Set<Lane>();
   readonly #backlog: Backlog;
   #finished: Step[] = [];
+  /** When a thread was last given a batch, or answered. */
   #progressAt = 0;
+  /** The longest step that has lately finished. */
+  #longestMs = 0;
   #watch: ReturnType<typeof setTimeout> | undefined;
   #onStarted: (() => void) | undefined;
 
@@ -65,6 +70,16 @@ export class Pool {
     if (this.#backlog.size > 0 || this.#finished.length > 0) return true;
     for (const lane of this.#lanes) if (lane.tasks.length > 0) return true;
     return false;
+  }
+
+  get hasIdleThread(): boolean {
+    return this.#backlog.size === 0 && [...this.#lanes].some((lane) => lane.isIdle);
+  }
+
+  /** Whether every thread has been busy for longer than steps have lately taken, so that none may be free soon. */
+  get isStuck(): boolean {
+    const busy = [...this.#lanes].filter((lane) => lane.tasks.length > 0).length;
+    return busy >= this.#options.width && performance.now() - this.#progressAt > STALL_MS + 2 * this.#longestMs;
   }
 
   /** Resolves once every thread is ready, or one has failed to start. */
@@ -105,7 +120,7 @@ export class Pool {
     for (const lane of this.#lanes) {
       if (lane.busyMs(now) >= STALL_MS && lane.tasks.every(({ claim }) => isOvertaken(store, claim)))
         void this.#stop(lane);
-      else if (lane.isIdle && this.#backlog.size > 0) this.#feed(lane, now);
+      else this.#feed(lane, now);
     }
     this.#grow(this.#backlog.size - [...this.#lanes].filter((lane) => !lane.isReady).length);
     this.hasWork = this.#finished.length > 0;
@@ -133,11 +148,21 @@ export class Pool {
     this.#options.onWork();
   }
 
-  /** Changes nothing if the database is at fault. A continuation that is damaged fails alone. */
   #feed(lane: Lane, now: number): void {
-    const batch = new Set(this.#backlog.choose(lane, now));
+    while (lane.isIdle) {
+      const batch = this.#backlog.choose(lane, now);
+      if (batch.length === 0) return;
+      this.#send(lane, new Set(batch), now);
+    }
+  }
+
+  /** Changes nothing if the database is at fault. A continuation that is damaged fails alone. */
+  #send(lane: Lane, batch: ReadonlySet<Task>, now: number): void {
     const holder = {
-      heldBytes: (claim: Position) => (this.#backlog.homeOf(claim)?.lane === lane ? this.heldBytes(claim) : undefined),
+      heldBytes: (claim: Position): number | undefined => {
+        const home = this.#backlog.homeOf(claim);
+        return home?.lane === lane ? home.storedBytes : undefined;
+      },
       holdsProgram: (program: number) => lane.programs.has(program),
     };
     const sent: Task[] = [];
@@ -145,6 +170,9 @@ export class Pool {
     const damaged: Step[] = [];
     for (const task of batch) {
       try {
+        // A short step is cheaper to run, and refuse, than to look up.
+        const isCostly = task.isLong || this.#costs.isHeavy(task.claim.program);
+        if (isCostly && isOvertaken(this.#body.store, task.claim)) continue;
         packets.push(packetOf(this.#body, holder, task));
         sent.push(task);
       } catch (thrown) {
@@ -156,15 +184,18 @@ export class Pool {
     this.#finished.push(...damaged);
     if (sent.length === 0) return;
     lane.send(sent, packets, this.#options.hasSystemClock ? undefined : this.#body.clock.now());
+    this.#progressAt = now;
     this.#body.store.counters.add("batches", 1);
   }
 
   #takeStranded(now: number): Task[] {
     if (this.failure !== undefined && this.#lanes.size === 0) return this.#backlog.take(() => true);
     const stalledMs = now - this.#progressAt;
-    if (stalledMs < STALL_MS) return [];
+    if (stalledMs < STALL_MS || !this.#options.mayPause) return [];
+    const { isStuck } = this;
     const stranded = this.#backlog.take(
-      ({ claim, isLong }) => !isLong && restoreMs(this.heldBytes(claim) ?? 0) < stalledMs / 4,
+      ({ claim, isLong, needsThread }) =>
+        !needsThread && (isStuck || !isLong) && restoreMs(this.heldBytes(claim) ?? 0) < stalledMs / 4,
     );
     for (const task of stranded) task.isStranded = true;
     return stranded;
@@ -215,6 +246,7 @@ export class Pool {
       this.#body.store.counters.add("thread_lua_ms", spentMs);
       this.#costs.note(program, spentMs, typeof result === "string" ? 0 : 1);
       this.#backlog.noteHome(task.claim, lane, heldBytes);
+      if (typeof result !== "string") this.#longestMs = Math.max(spentMs, 0.9 * this.#longestMs);
       if (result === "lacking") lane.programs.delete(program);
       if (result === "overran") task.isLong = true;
       if (typeof result === "string") again.push(task);
@@ -245,6 +277,7 @@ export class Pool {
     for (const task of lost) {
       // Each goes alone from now on, so that only the one to blame is lost again.
       task.isLong = true;
+      task.needsThread = true;
       if (++task.deaths < MAX_DEATHS) again.push(task);
       else this.#finished.push({ claim: task.claim, result: faultStep(killedItsThreads(error)) });
     }

@@ -5,7 +5,7 @@ import { isFinished, type Pace, type PausedStep, type StepProgress } from "../ex
 import { isOvertaken } from "../store/continuations.ts";
 import type { Body } from "./body.ts";
 import type { Step, Task } from "./claims.ts";
-import { Placement, type PlacementOptions } from "./placement.ts";
+import { type Begun, Placement, type PlacementOptions } from "./placement.ts";
 import { failingAlone, runTask } from "./run-task.ts";
 import { StepCosts } from "./step-costs.ts";
 
@@ -18,10 +18,8 @@ const TRIAL: Pace = { burstMs: 0.5, patienceMs: 2 };
 /** Long steps take turns, but only so many: each may grow to the memory limit. The rest wait, a burst in. */
 const MAX_TAKING_TURNS = 4;
 
-interface Paused {
-  readonly task: Task;
+interface Paused extends Begun {
   readonly step: PausedStep;
-  readonly spentMs: number;
 }
 
 export class Runner {
@@ -64,7 +62,9 @@ export class Runner {
     this.#executor.forget(key);
   }
 
+  /** For a worker whose leases are gone. */
   dropAll(): void {
+    this.#executor.forgetAll();
     this.#tasks = [];
     this.#paused = [];
   }
@@ -105,7 +105,7 @@ export class Runner {
     if (pool === undefined) return;
     pool.collect(steps);
     const hasCompany = this.#tasks.length + this.#paused.length > 1;
-    this.#paused = this.#paused.filter(({ task, spentMs }) => !placement.moveIfYoung(task, spentMs, hasCompany));
+    this.#paused = placement.sharePaused(this.#paused, hasCompany);
     this.#tasks = this.#tasks.filter((task) => !placement.moveIfBelongs(task, hasCompany));
     if (pool.hasWork) this.#tasks = this.#tasks.concat(pool.dispatch());
   }
@@ -114,10 +114,13 @@ export class Runner {
     return this.#measure(task, runTask(this.#body, this.#executor, task, this.#paceOf(task)));
   }
 
-  #paceOf({ isStranded }: Task): Pace {
-    const { hasThreads } = this.placement;
-    if (isStranded && hasThreads) return TRIAL;
-    return this.#mayPause ? { burstMs: BURST_MS, patienceMs: hasThreads ? PATIENCE_MS : undefined } : {};
+  #paceOf(task: Task): Pace {
+    if (this.#isOnTrial(task)) return TRIAL;
+    return this.#mayPause ? { burstMs: BURST_MS, patienceMs: this.placement.hasThreads ? PATIENCE_MS : undefined } : {};
+  }
+
+  #isOnTrial({ isStranded, isLong }: Task): boolean {
+    return isStranded && !isLong && this.placement.hasThreads;
   }
 
   #proceedWithOne(steps: Step[]): void {
@@ -145,10 +148,12 @@ export class Runner {
   }
 
   #keep(task: Task, progress: StepProgress, spentMs: number, place: number): void {
+    const wasOnTrial = this.#isOnTrial(task);
     task.isLong = true;
     task.begun = undefined;
-    if ("proceed" in progress && !(task.isStranded && this.placement.hasThreads))
-      this.#paused.splice(place, 0, { task, step: progress, spentMs });
-    else this.placement.move(task);
+    task.isStranded = false;
+    task.needsThread = !wasOnTrial && !("proceed" in progress);
+    if (wasOnTrial || !("proceed" in progress)) this.placement.move(task);
+    else this.#paused.splice(place, 0, { task, step: progress, spentMs });
   }
 }

@@ -1,4 +1,4 @@
-// One query makes both the view `machine_metrics` and `machine.metrics()`. It scans no table that grows with use.
+// One query makes both the view `machine_metrics` and `machine.metrics()`. It reads counters and indexes, never rows.
 
 import { DEEPEST } from "./counters.ts";
 import { sql } from "./sql.ts";

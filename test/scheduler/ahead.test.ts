@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { settle } from "../../src/scheduler/settle.ts";
 import { LEASE_MS } from "../../src/scheduler/worker.ts";
+import { encodeValue } from "../../src/values/encoding.ts";
 import { failureOf, gate, linesOf, start, statusOf, testBody, turns } from "../machine/harness.ts";
 import { handWorker } from "./harness.ts";
 
@@ -89,4 +91,25 @@ test("a step that ran ahead and cannot be stored fails with its receipt kept", a
   work.calls[0].resolve("first");
   expect((await failureOf(handle.result())).message).toContain("refused");
   expect(body.query("SELECT is_success FROM receipts")).toEqual([{ is_success: 1 }]);
+});
+
+test("the state of a step that ran ahead is not resumed once another worker has taken that step", async () => {
+  const body = testBody();
+  const work = gate();
+  const machine = await body.openWith({ host: { onHint() {} } }, { effects: { work } });
+  const handle = await start(machine, `local got = cursors.effect("work") cursors.checkpoint() return got`);
+  await turns();
+  body.clock.time += LEASE_MS;
+  const rival = handWorker(body, ["work"]);
+  rival.reconcile();
+  rival.claimEffects();
+  const answer = { attempt: rival.attempts[0], value: encodeValue("stored") };
+  rival.write((transaction) => settle(transaction, rival.body, [answer], undefined));
+  const [task] = rival.claim();
+  rival.commit(task, rival.run(task));
+  body.clock.time -= LEASE_MS;
+  work.calls[0].resolve("stale");
+  // With a call to serve, the turn claims the next step before it finds that the one it ran ahead is stale.
+  await machine.space.out(["anything"]);
+  expect(await handle.result()).toBe("stored");
 });

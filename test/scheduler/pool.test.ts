@@ -123,6 +123,27 @@ test("others run while every thread spins, and a cancel ends a spinner's thread"
   await until(() => threads.running.size === 0);
 });
 
+test("a long step ends beside more spinners than there can be threads, and cancelled ones cost no thread", async () => {
+  const threads = watchedThreads();
+  const machine = await testBody().openWith({ host: { threads } }, { ...ENDLESS, workers: 2 });
+  const spinning = await machine.install("while true do end");
+  const spawnSpinners = (count) => Promise.all(Array.from({ length: count }, () => machine.spawn(spinning)));
+  const runLongStep = async () => (await start(machine, "for _ = 1, 5e7 do end return 1")).result();
+  const few = await spawnSpinners(5);
+  expect(await runLongStep()).toBe(1);
+
+  const spinners = [...few, ...(await spawnSpinners(50))];
+  await Promise.all(spinners.map((spinner) => spinner.cancel({ force: true })));
+  expect(await runLongStep()).toBe(1);
+  expect(threads.started).toBeLessThan(15);
+});
+
+test("a call with too many arguments fails on a thread as it does on the calling one", async () => {
+  const source = "return (pcall(function() return select('#', table.unpack({}, 1, 200000)) end))";
+  for (const workers of [1, 2])
+    expect(await (await start(await testBody().open({ workers }), source)).result()).toBe(false);
+});
+
 test("a tick waits for its one batch on the threads", async () => {
   const machine = await testBody().open({ mode: "manual", workers: 2, batchSize: 6, effects: { work() {} } });
   const program = await machine.install(`for _ = 1, 1e6 do end cursors.effect("work")`);

@@ -5,6 +5,8 @@ import { createThread } from "./load.ts";
 import { locateProgram } from "./locate-program.ts";
 
 const IDLE_MS = 30_000;
+/** Less the margin that Node keeps, this is the main thread's stack, so a program overflows on both or on neither. */
+const STACK_MIB = 1.15;
 
 export const nodeThreads: Threads = {
   Pool,
@@ -15,7 +17,7 @@ export const nodeThreads: Threads = {
 
   start(settings, { mayRetire, onAnswers, onEnd }) {
     const { file, execArgv } = locateProgram("executor-main");
-    const worker = createThread(file, { execArgv, workerData: settings });
+    const worker = createThread(file, { execArgv, workerData: settings, resourceLimits: { stackSizeMb: STACK_MIB } });
     let error: unknown;
     let isStopping = false;
     let idleTimer: NodeJS.Timeout | undefined;
