@@ -164,23 +164,30 @@ test("a frozen page catches up on its timers when it thaws", async () => {
 });
 
 test("retries go at once when the network returns", async () => {
-  const files = {
-    "/answer": "online",
-    "/moved": (_, response) => response.writeHead(302, { Location: "/answer" }).end(),
-  };
-  const { browser, tabs } = await openTabs(1, openPlain, { files });
+  const { browser, tabs } = await openTabs(1, async () => {
+    const send = () => (navigator.onLine ? "sent" : Promise.reject(new Error("offline")));
+    globalThis.machine = await openMachine({ path: "shared", effects: { send } });
+  });
   const [page] = tabs;
   await browser.context.setOffline(true);
   await page.evaluate(async () => {
-    await machine.grant("http");
-    globalThis.get = (path) =>
-      start('return cursors.effect("http", { url = ... }, { backoff = "1h" }).body', origin + path);
-    globalThis.handle = await get("/answer");
+    globalThis.handle = await start('return cursors.effect("send", nil, { backoff = "1h" })');
     for await (const { message } of handle.watch()) if (message?.includes("trying again in")) break;
   });
   await browser.context.setOffline(false);
-  expect(await page.evaluate(() => handle.result())).toBe("online");
-  expect((await page.evaluate(async () => failureOf((await get("/moved")).result()))).message).toContain(
-    "it redirects",
-  );
+  expect(await page.evaluate(() => handle.result())).toBe("sent");
+});
+
+test("the http effect answers, and refuses a redirect that it cannot check", async () => {
+  const files = {
+    "/answer": "text",
+    "/moved": (_, response) => response.writeHead(302, { Location: "/answer" }).end(),
+  };
+  const { tabs } = await openTabs(1, openPlain, { files });
+  const answers = await tabs[0].evaluate(async () => {
+    await machine.grant("http");
+    const source = 'local ok, answer = pcall(cursors.effect, "http", { url = ... }) return answer.body or answer.code';
+    return Promise.all(["/answer", "/moved"].map(async (path) => (await start(source, origin + path)).result()));
+  });
+  expect(answers).toEqual(["text", "BAD_REDIRECT"]);
 });

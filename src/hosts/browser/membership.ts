@@ -14,7 +14,7 @@ export class Membership {
   readonly #token: string;
   readonly #channel: BroadcastChannel;
   readonly #leaving = new AbortController();
-  #current: { term: string; link: Link } | undefined;
+  #current: { term: string; link: Link; isOwn: boolean } | undefined;
 
   constructor(place: Place, client: Client, token: string) {
     this.#place = place;
@@ -22,7 +22,8 @@ export class Membership {
     this.#token = token;
     this.#channel = new BroadcastChannel(nameOf(place, "news"));
     this.#channel.onmessage = ({ data: news }: MessageEvent<News>) => {
-      if (news.type === "serving" && news.term !== this.#current?.term) this.#join(news.term);
+      // While this page is the owner, news of another can only be old.
+      if (news.type === "serving" && news.term !== this.#current?.term && !this.#current?.isOwn) this.#join(news.term);
     };
     this.#ask();
     void this.#standInLine();
@@ -42,16 +43,16 @@ export class Membership {
   #join(term: string): void {
     const id = crypto.randomUUID();
     const port = new BroadcastChannel(nameOf(this.#place, "link", id));
-    const link = this.#follow(term, new Link(port));
+    const link = this.#follow(term, new Link(port), false);
     // What is posted before the Worker has opened the channel would be lost.
     port.addEventListener("message", () => this.#client.attach(link), { once: true });
     this.#channel.postMessage({ type: "joining", term, client: this.#token, link: id } satisfies News);
     void whenReleased(nameOf(this.#place, "term", term)).then(() => link.end("its Worker has ended"));
   }
 
-  #follow(term: string, link: Link): Link {
+  #follow(term: string, link: Link, isOwn: boolean): Link {
     const earlier = this.#current;
-    this.#current = { term, link };
+    this.#current = { term, link, isOwn };
     earlier?.link.end("another Worker has taken over");
     link.onLost((reason) => {
       if (this.#current?.link !== link) return;
@@ -88,7 +89,7 @@ export class Membership {
     const term = crypto.randomUUID();
     const { port1, port2 } = new MessageChannel();
     worker.postMessage({ place: this.#place, term, client: this.#token, port: port2 } satisfies Start, [port2]);
-    const link = this.#follow(term, new Link(port1));
+    const link = this.#follow(term, new Link(port1), true);
     this.#client.attach(link);
     await new Promise((resolve, reject) => {
       worker.onmessage = resolve;
