@@ -173,6 +173,8 @@ describe("large sources", () => {
     ],
   ])("run with many %s", (_, source, printed) => {
     expect(runLua(source, { mode: "waits" }).output).toEqual([printed]);
+    const generating = load(source, { hotFuel: 0 });
+    for (let run = 0; run < 2; run++) expect(runLua(generating).output).toEqual([printed]);
   });
 
   test("are refused past the limit", () => {

@@ -99,6 +99,24 @@ describe("patience", () => {
     expect(runPatiently("for _ = 1, 50000 do local _ = ('x'):rep(1000) end").kind).toBe("returned");
   });
 
+  test.each([
+    [
+      "a long sort",
+      "local t = {} for i = 1, 200000 do t[i] = -i end table.sort(t, function(a, b) return a < b end) print(t[1])",
+    ],
+    [
+      "a long sort with no comparator",
+      "local t = {} for i = 1, 400000 do t[i] = -(i % 200001) end table.sort(t) print(t[1])",
+    ],
+    [
+      "a loop that is nearly always inside a metamethod",
+      "local t = setmetatable({}, {__index = function(_, k) for _ = 1, 50 do end return -k end}) local last for i = 1, 200000 do last = t[i] end print(last)",
+    ],
+  ])("is enough for %s", (_, source) => {
+    withClockStepping(3);
+    expect(runPatiently(source)).toEqual({ kind: "returned", output: ["-200000"] });
+  });
+
   test("has no end unless it is given", () => {
     withClockStepping(10);
     const source = "table.sort({1, 2}, function() for _ = 1, 10000000 do end end)";

@@ -65,7 +65,7 @@ export function emitResults(context: Context, { values, rest }: ValueList): stri
 }
 
 /** Gives the value of an intrinsic, or else leaves the results in `r`. */
-function emitInvocation(context: Context, statement: CallStatement, mayInline: boolean): Value | undefined {
+function emitInvocation(context: Context, statement: CallStatement, mayInline: boolean): Value | Value[] | undefined {
   const { list } = statement;
   const observation = context.profile.of(statement);
   const definition = observation.callee;
@@ -116,15 +116,31 @@ function takesOne(context: Context, { into }: CallStatement): boolean {
   return into !== "return" && into.length === 1 && context.ir.variables[into[0]].holds !== "list";
 }
 
-function takeValue(context: Context, { into, point }: CallStatement, value: Value, kinds: number): void {
+function takeValue(context: Context, { into, point }: CallStatement, given: Value | Value[], kinds: number): void {
+  const isWanted = into !== "return" && context.ir.variables[into[0]]?.holds !== "list";
+  const values = [given].flat();
+  const asResults = (): Value =>
+    Array.isArray(given) ? context.compute(ANY, `[${given.map((value) => box(context, value)).join(",")}]`) : given;
   if (into === "return") {
-    context.emit(`return ${box(context, value, kinds)};`);
+    context.emit(`return ${box(context, asResults(), kinds)};`);
     return;
   }
-  const targets = into.map((index) => context.variable(index));
-  // The intrinsic may have had an effect, so a guard must not lead back to the call.
-  if (value.tag === "table") context.exitBy("results", context.flow.resumePcs[point], point, [value.code]);
-  assignAll(context, targets, [value], [kinds]);
+  const taken = isWanted ? values : [asResults()];
+  // These intrinsics have had an effect, so a guard must not lead back to the call.
+  if (values.length === 0 || values[0].tag === "table") {
+    context.exitBy(
+      "results",
+      context.flow.resumePcs[point],
+      point,
+      taken.map(({ code }) => code),
+    );
+  }
+  assignAll(
+    context,
+    into.map((index) => context.variable(index)),
+    taken,
+    into.map((index) => context.profile.variables[index]),
+  );
 }
 
 function takeResults(context: Context, statement: CallStatement, kinds: number, loopLabel?: string): void {
@@ -133,7 +149,8 @@ function takeResults(context: Context, statement: CallStatement, kinds: number, 
   const { hasSuspended } = context.profile.of(statement);
   if (into === "return") {
     context.exitBy("tail", pc, point, [context.local("callee")]);
-    context.exitIf("r===UNWIND");
+    if (hasSuspended) emitQuickSave(context, point, "&&!replacesCaller(callee)");
+    else context.exitIf("r===UNWIND");
     context.emit("return r;");
     return;
   }
@@ -179,9 +196,9 @@ export function assignAll(
 }
 
 /** Where yields and waits are usual, the frame is built in place. */
-function emitQuickSave(context: Context, point: number): void {
+function emitQuickSave(context: Context, point: number, andNeeded = ""): void {
   const slots = Array.from({ length: context.ir.points[point - 1].slotCount }, (_, slot) => `slots[${slot}]`);
-  context.emit("if(r===UNWIND){");
+  context.emit(`if(r===UNWIND${andNeeded}){`);
   for (const { slot, value } of context.changedBefore(context.flow.resumePcs[point])) {
     if (slot < slots.length) slots[slot] = box(context, value);
   }

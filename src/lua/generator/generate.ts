@@ -17,7 +17,7 @@ const REHEARSALS = 24;
 
 /** Takes the exit's number, what it passes, the words of stack in use, and the slots that the code was entered with. */
 export type Leave = (
-  closure: LuaFunction,
+  closure: LuaFunction | undefined,
   exit: number,
   parts: Slot[],
   depth: number,
@@ -69,7 +69,7 @@ export function generate(subject: Subject, entry: number, leave: Leave): Generat
     ...NAMES,
     ...Object.fromEntries(constants.slice(0, MAX_NAMED_CONSTANTS).map((value, index) => [`k${index}`, value])),
     constants,
-    leave: (...args: Parameters<Leave>) => args[0] && leave(...args),
+    leave,
     fail: (thrown: unknown, closure: LuaFunction, site: number) => fail(thrown, closure, ir, sites[site]),
   };
   // V8 shares the code of equal sources, and then no longer treats what they close over as constant.

@@ -1,16 +1,32 @@
 /**
  * Library functions written out in place, for arguments of known types. They are found by the callee's identity, under
- * whatever name the program knows it. Each gives one value, or emits nothing and gives nothing if it does not apply.
+ * whatever name the program knows it. Each gives its results, or emits nothing and gives nothing if it does not apply.
  */
 import { Kind } from "../interpreter/profile.ts";
+import { IPAIRS_NEXT, NEXT } from "../runtime/loops.ts";
+import type { LuaFunction } from "../runtime/value.ts";
 import { exact } from "./arithmetic.ts";
 import type { Context } from "./context.ts";
 import { box, convert } from "./convert.ts";
 import { lengthOfString } from "./operators.ts";
-import { FLOAT, int, isDouble, LENGTH, NUMBER, STRING, TABLE, typed, typeOfKinds, type Value } from "./types.ts";
+import {
+  ANY,
+  FLOAT,
+  int,
+  intLiteral,
+  isDouble,
+  LENGTH,
+  NIL,
+  NUMBER,
+  STRING,
+  TABLE,
+  typed,
+  typeOfKinds,
+  type Value,
+} from "./types.ts";
 
 /** `kinds` are those of the results so far. */
-type Intrinsic = (context: Context, args: readonly Value[], kinds: number) => Value | undefined;
+type Intrinsic = (context: Context, args: readonly Value[], kinds: number) => Value | Value[] | undefined;
 
 const UNBOUNDED = int(Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY);
 
@@ -74,6 +90,23 @@ const sub: Intrinsic = (context, args) => {
   );
 };
 
+function iterating(iterator: LuaFunction, first: Value): Intrinsic {
+  return (context, args) => {
+    if (!hasTags(args, "table")) return undefined;
+    if (iterator === NEXT) context.guard(`lacks(${args[0].code},"__pairs")`);
+    return [typed(ANY, context.constant(iterator)), args[0], first];
+  };
+}
+
+const insert: Intrinsic = (context, args) => {
+  if (args.length !== 2 || args[0].tag !== "table") return undefined;
+  const [list, value] = args.map((arg) => box(context, arg));
+  context.emit(
+    `if(${list}.metatable===undefined&&${value}!==undefined)${list}.append(${value});else callee.code(${list},${value});`,
+  );
+  return [];
+};
+
 export const INTRINSICS: ReadonlyMap<string, Intrinsic> = new Map<string, Intrinsic>([
   ["math.floor", rounding(Math.floor)],
   ["math.ceil", rounding(Math.ceil)],
@@ -91,6 +124,9 @@ export const INTRINSICS: ReadonlyMap<string, Intrinsic> = new Map<string, Intrin
       return typed(type, context.keep(`abs(${value.code})`), value.extra);
     },
   ],
+  ["ipairs", iterating(IPAIRS_NEXT, intLiteral(0))],
+  ["pairs", iterating(NEXT, typed(NIL, "undefined"))],
+  ["table.insert", insert],
   ["string.byte", byte],
   ["string.sub", sub],
   [

@@ -2,7 +2,7 @@
 import { slice } from "../library/substring.ts";
 import { index, setIndex } from "../runtime/access.ts";
 import { floatModulo, floatPower } from "../runtime/arithmetic.ts";
-import { callable, joinValues, spreadCall } from "../runtime/calls.ts";
+import { callable, joinValues, replacesCaller, spreadCall } from "../runtime/calls.ts";
 import { closeLast, openClosable } from "../runtime/closing.ts";
 import {
   getField,
@@ -15,6 +15,7 @@ import {
   UNKNOWN,
 } from "../runtime/fields.ts";
 import { forContinues, forNext, NO_POSITION, prepareFor } from "../runtime/loops.ts";
+import { metamethod } from "../runtime/metatables.ts";
 import { meter } from "../runtime/meter.ts";
 import { HIGH, halves, isNumber, joinHalves, LOW, splitHalves } from "../runtime/numbers.ts";
 import { fillTable, newCell, pauseAfter } from "../runtime/support.ts";
@@ -27,6 +28,7 @@ import { vm } from "../runtime/vm.ts";
 /** Each says that an operator will call no metamethod. */
 const guards = {
   isNumber,
+  lacks,
   areNumbers: (left: LuaValue, right: LuaValue): boolean => isNumber(left) && isNumber(right),
   areOrdered: (left: LuaValue, right: LuaValue): boolean =>
     typeof left === "string" ? typeof right === "string" : isNumber(left) && isNumber(right),
@@ -40,8 +42,8 @@ const guards = {
     value instanceof LuaTable ? lacks(value, "__len") : typeof value === "string",
 };
 
-function lacks({ metatable }: LuaTable, event: string): boolean {
-  return metatable?.getString(event) === undefined;
+function lacks(table: LuaTable, event: string): boolean {
+  return metamethod(table, event) === undefined;
 }
 
 /** `select` without copying its arguments, where that is simple. */
@@ -56,7 +58,7 @@ export const NAMES: Readonly<Record<string, unknown>> = {
   ...{ LuaTable, VACANT, trimmed, fillTable, newCell, joinTexts, slice, typeName, pickArgument },
   ...{ LuaFloat, floatModulo, floatPower, halves, LOW, HIGH, splitHalves, joinHalves },
   ...{ prepareFor, forContinues, forNext, NO_POSITION },
-  ...{ callable, spreadCall, joinValues, NO_VALUES, openClosable, closeLast },
+  ...{ callable, spreadCall, replacesCaller, joinValues, NO_VALUES, openClosable, closeLast },
   ...{ vm, meter, isPauseDue, pauseAfter, saveFrame, UNWIND },
   abs: Math.abs,
   floor: Math.floor,

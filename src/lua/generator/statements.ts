@@ -20,8 +20,8 @@ import {
 import { emitGenericFor, emitLoop, emitNumericFor, emitPause, type Loop } from "./loops.ts";
 import { emitElementWrite, emitFieldWrite } from "./tables.ts";
 
-/** Far more than V8 would optimise. The interpreter runs the rest, and loops in it get code of their own. */
-const MAX_STATEMENTS = 4000;
+/** More than V8 would optimise. The interpreter runs the rest, and loops in it get code of their own. */
+const MAX_STATEMENTS = 1000;
 
 export class StatementEmitter {
   readonly #context: Context;

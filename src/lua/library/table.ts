@@ -179,5 +179,5 @@ function unpack(list: LuaValue, from: LuaValue, through: LuaValue): Results {
 
 export const tableModule: LibraryModule = {
   name: "table",
-  fields: natives("table", { concat, insert, move, pack, remove, sort, unpack }),
+  fields: { ...natives("table", { concat, insert, move, pack, remove, unpack }), sort },
 };

@@ -61,7 +61,7 @@ export function length(value: LuaValue): LuaValue {
   if (!(value instanceof LuaTable)) {
     throw new OperationError(`attempt to get length of a ${describeType(value)} value`, 0);
   }
-  const handler = value.metatable?.get("__len");
+  const handler = metamethod(value, "__len");
   return handler === undefined ? value.length : callOperator("__len", handler, value, value);
 }
 

@@ -7,7 +7,7 @@ import { drive, enterNested } from "./driver.ts";
 import { type LuaError, OperationError } from "./errors.ts";
 import type { Stack } from "./frame.ts";
 import { describeType, metamethod } from "./metatables.ts";
-import { meter } from "./meter.ts";
+import { hasten, isBurstOver, meter } from "./meter.ts";
 import { MAX_DEPTH_WORDS, UNWIND } from "./unwind.ts";
 import { firstOf, LuaFunction, type LuaValue, NO_VALUES, type Results } from "./value.ts";
 import { vm } from "./vm.ts";
@@ -80,6 +80,8 @@ function lowerBarrier(outer: string, depth: number): void {
   vm.barrierCount--;
   vm.barrier = outer;
   meter.depth = depth;
+  // A loop that is mostly inside metamethods would otherwise keep missing its pause.
+  if (isBurstOver() && vm.barrierCount === 0) hasten(meter.fuel);
 }
 
 function depthInside(depth: number): number {

@@ -21,7 +21,7 @@ export function equals(left: LuaValue, right: LuaValue): boolean {
   if (!(left instanceof LuaTable)) return rawEquals(left, right);
   if (left === right) return true;
   if (!(right instanceof LuaTable)) return false;
-  const handler = left.metatable?.get("__eq") ?? right.metatable?.get("__eq");
+  const handler = metamethod(left, "__eq") ?? metamethod(right, "__eq");
   return handler !== undefined && isTruthy(callOperator("__eq", handler, left, right));
 }
 

@@ -1,41 +1,16 @@
 /** Inline caches for fields whose names stand in the source, and the quick way to store an element. */
 import { index, newIndexHandler, setIndex } from "./access.ts";
+import type { FieldName } from "./field-name.ts";
 import { meter } from "./meter.ts";
 import type { Shape } from "./shape.ts";
 import { ELEMENT_BYTES, FIRST_REORGANISED_SIZE, LuaTable, VACANT } from "./table.ts";
 import type { LuaValue, Results } from "./value.ts";
 import { vm } from "./vm.ts";
 
-const CACHED_SHAPES = 16;
 const MAX_QUICK_LINKS = 16;
 
 /** No Lua value. */
 export const UNKNOWN: LuaValue[] = [undefined];
-
-/** A field's name, with its slot in the shapes met lately. All sites of a program that use the name share it. */
-export class FieldName {
-  readonly name: string;
-  /** Pairs of a shape's id and the slot. */
-  readonly #cache: number[] = Array.from({ length: 2 * CACHED_SHAPES }, () => 0);
-
-  constructor(name: string) {
-    this.name = name;
-  }
-
-  slotIn(shape: Shape): number {
-    const entry = (shape.id & (CACHED_SHAPES - 1)) << 1;
-    return this.#cache[entry] === shape.id ? this.#cache[entry + 1] : this.#find(shape);
-  }
-
-  #find(shape: Shape): number {
-    const id = shape.cacheId();
-    const entry = (id & (CACHED_SHAPES - 1)) << 1;
-    meter.fuel -= 20;
-    this.#cache[entry] = id;
-    this.#cache[entry + 1] = shape.slotOf(this.name);
-    return this.#cache[entry + 1];
-  }
-}
 
 /** One place that writes a field. Generated code tests `shapeId` and uses `slot` without a call. */
 export class FieldSite {

@@ -14,6 +14,8 @@ const UNHASHED = 0;
 const SEED = (Math.random() * 2 ** 32) | 0;
 
 export class KeyIndex {
+  /** Where a string was last found. */
+  lastSlot = 0;
   readonly #keys: readonly LuaValue[];
   /** Pairs of a hash and a slot, at most half full. A key that has been retired from `keys` matches nothing. */
   #entries: number[] = emptyEntries(FIRST_CAPACITY);
@@ -36,7 +38,8 @@ export class KeyIndex {
     if (hash === UNHASHED) return this.#findOther(key);
     const entries = this.#entries;
     for (let at = probe(entries, hash, hash); entries[at] !== UNHASHED; at = probe(entries, hash, at + 2)) {
-      if (this.#keys[entries[at + 1]] === key) return entries[at + 1];
+      this.lastSlot = entries[at + 1];
+      if (this.#keys[this.lastSlot] === key) return this.lastSlot;
     }
     return 0;
   }

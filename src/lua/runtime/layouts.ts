@@ -11,7 +11,7 @@ import { isPauseDue, MAX_DEPTH_WORDS } from "./unwind.ts";
 import { Cell, LuaFloat, LuaFunction } from "./value.ts";
 import { vm } from "./vm.ts";
 
-const REHEARSALS = 40;
+const REHEARSALS = 100;
 
 export function settleLayouts(callee: LuaFunction): void {
   stopMeter();
@@ -26,8 +26,9 @@ export function settleLayouts(callee: LuaFunction): void {
     }
   }
   for (const anything of [new Cell(0), new Cell("")]) anything.set(0.5);
+  // A boxed float then holds a small value in place, where a field of doubles would take a second box.
+  Object.assign(new LuaFloat(0), { value: undefined });
   vm.yielded = 0;
-  vm.yielded = new LuaFloat(-0);
   vm.yielded = undefined;
   // The same goes for a call that it has never seen made.
   for (let left = REHEARSALS; left > 0; left--) {

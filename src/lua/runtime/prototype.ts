@@ -1,6 +1,6 @@
 /** A function of a loaded program. Nothing is prepared for it until it runs. */
 import { type FunctionIr, type ProgramIr, type Variable, variablesAt } from "../compiler/ir.ts";
-import { FieldName } from "./fields.ts";
+import { FieldName } from "./field-name.ts";
 import type { Frame } from "./frame.ts";
 import { meter } from "./meter.ts";
 import { interned } from "./shape.ts";

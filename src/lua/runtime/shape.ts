@@ -53,6 +53,14 @@ export class Shape {
     return 0;
   }
 
+  /** A key that is written has often just been read, and need not be hashed again. */
+  slotToWrite(key: LuaValue): number {
+    const index = this.#index;
+    if (typeof key === "string" && index !== undefined && index.lastSlot !== 0 && this.keys[index.lastSlot] === key)
+      return index.lastSlot;
+    return this.slotOf(key);
+  }
+
   #indexed(): KeyIndex {
     this.#index ??= new KeyIndex(this.keys);
     return this.#index;

@@ -115,9 +115,14 @@ export class LuaTable implements HeapObject {
   /** Stores a constructor's positional values. Unlike `set`, it keeps values that follow a nil in the array part. */
   setList(firstIndex: number, values: readonly LuaValue[]): void {
     this.willRewrite();
+    meter.allocatedBytes += ELEMENT_BYTES * values.length;
+    // A pair that ends in a call is common, and V8 would reserve 17 more elements to extend it.
+    if (firstIndex === 2 && this.array.length === 2 && values.length === 1 && !this.shape.hasNumberKeys) {
+      this.array = trimmed([this.array[0], this.array[1], values[0]]);
+      return;
+    }
     const array = this.array === VACANT ? [undefined] : this.array;
     const oldLength = array.length;
-    meter.allocatedBytes += ELEMENT_BYTES * values.length;
     this.array = array;
     if (this.shape.hasNumberKeys) this.#absorbRange(oldLength, firstIndex + values.length);
     while (array.length < firstIndex) array.push(undefined);
@@ -197,7 +202,7 @@ export class LuaTable implements HeapObject {
   setKeyed(key: LuaValue, value: LuaValue, isSpelledOut: boolean): void {
     if (this.origin !== undefined && this.origin !== "list") this.origin.delete(key as string);
     if (typeof key === "string") chargeForString(key);
-    const slot = this.shape.slotOf(key);
+    const slot = this.shape.slotToWrite(key);
     if (slot !== 0) {
       this.slots[slot] = value;
     } else if (value !== undefined) {

@@ -13,24 +13,31 @@ import { Interpreter } from "../interpreter/interpreter.ts";
 import { kindOf } from "../interpreter/profile.ts";
 import { replacesCaller } from "./calls.ts";
 import type { Frame } from "./frame.ts";
-import { meter } from "./meter.ts";
+import { hasten, meter } from "./meter.ts";
 import { float, joinHalves } from "./numbers.ts";
 import type { Prototype } from "./prototype.ts";
 import { saveFrame, UNWIND } from "./unwind.ts";
 import { type Code, type LuaFunction, type LuaValue, NO_VALUES, type Results, type Slot } from "./value.ts";
+import { vm } from "./vm.ts";
 
 /** The JS stack that one interpreted call takes. */
 const INTERPRETER_WORDS = 150;
 /** What going into the interpreter costs, as fuel. */
 const ENTRY_HEAT = 30;
+/** Nothing can pause while code is generated. */
+const MAX_CALLEES = 12;
+const ENTRY_POINT = 1;
+/** Of one call or one turn of a loop, and the exits of its code. */
+const USUAL_FUEL = 60;
+const USUAL_EXITS = 30;
 
 /** Code that is entered at a point gives an activation back to exit, so that no exit deepens the JS stack. */
 type PointCode = (this: LuaFunction, slots: readonly Slot[], input: Results) => Results | Activation;
 
 interface Version {
   readonly entry: number;
-  readonly code: unknown;
-  readonly exits: readonly Exit[];
+  code: unknown;
+  exits: readonly Exit[];
   /** The fuel that its exits have left to the interpreter, and how much of that is borne. */
   waste: number;
   readonly tolerance: number;
@@ -58,7 +65,7 @@ export class Tiers {
   /** Takes over `args`. */
   call(closure: LuaFunction, args: LuaValue[]): Results {
     const prototype = this.#prototype;
-    if (this.#versions[0] === undefined && this.#heats[0] > this.#hotFuel) this.#generate(0);
+    if (this.#versions[0] === undefined && this.#heats[0] > this.#hotFuelAt(ENTRY_POINT)) this.#generate(0);
     if (this.#versions[0] !== undefined) {
       closure.code = prototype.code;
       return closure.code(...args);
@@ -94,9 +101,14 @@ export class Tiers {
     return this.#generate(point);
   }
 
+  /** Long code takes longer to generate, so it must have run for longer. */
+  #hotFuelAt(point: number): number {
+    return this.#hotFuel * Math.max(1, this.#interpreter.flow.fuelAt(point) / USUAL_FUEL);
+  }
+
   #isLoopHot(activation: Activation, point: number): boolean {
     if (this.#versions[point] !== undefined) return true;
-    if (activation.heat <= this.#hotFuel) return false;
+    if (activation.heat <= this.#hotFuelAt(point)) return false;
     this.#noteSlots(point, activation.slots);
     this.#generate(point);
     // A function that is called seldom and loops for long needs no other code.
@@ -127,7 +139,8 @@ export class Tiers {
 
   #blame(version: Version, heat: number): void {
     version.waste += heat;
-    if (version.waste <= version.tolerance || this.#versions[version.entry] !== version) return;
+    const borne = version.tolerance * Math.max(1, version.exits.length / USUAL_EXITS) ** 2;
+    if (version.waste <= borne || this.#versions[version.entry] !== version) return;
     const { failures } = this.#interpreter.profile;
     const most = version.exits.reduce((count, { failureCount }) => Math.max(count, failureCount), 1);
     for (const { pc, failureCount } of version.exits)
@@ -135,31 +148,43 @@ export class Tiers {
     this.#generate(version.entry, 2 * version.tolerance);
   }
 
+  /** V8 inlines a call only if it has always led to the same code, so the functions that it calls get theirs too. */
   #generate(entry: number, tolerance = this.#hotFuel): Version {
+    const waiting = [...this.#generateAlone(entry, tolerance)];
+    for (let left = MAX_CALLEES, next = 0; left > 0 && next < waiting.length; next++) {
+      const { tiers } = waiting[next];
+      if (tiers.#versions[0] !== undefined || tiers.#heats[0] === 0) continue;
+      waiting.push(...tiers.#generateAlone(0, this.#hotFuel));
+      left--;
+    }
+    hasten(meter.fuel);
+    return this.#versions[entry] as Version;
+  }
+
+  /** Gives the functions that the code expects to call. */
+  #generateAlone(entry: number, tolerance: number): Iterable<Prototype> {
     const prototype = this.#prototype;
     const { flow, profile } = this.#interpreter;
     const subject = { prototype, flow, profile, liveness: this.#liveness };
-    const { code, exits, callees } = generate(subject, entry, (closure, exit, parts, depth, slots) =>
-      this.#leave(version, exits[exit], closure, parts, depth, slots),
-    );
-    const version: Version = { entry, code, exits, waste: 0, tolerance };
+    const version: Version = { entry, code: undefined, exits: [], waste: 0, tolerance };
+    const { code, exits, callees } = generate(subject, entry, this.#leave.bind(this, version));
+    version.code = code;
+    version.exits = exits;
     this.#versions[entry] = version;
     if (entry === 0) prototype.code = code as Code;
-    // V8 inlines a call only if it has always led to the same code.
-    for (const { tiers } of callees) {
-      if (tiers.#versions[0] === undefined && tiers.#heats[0] > 0) tiers.#generate(0);
-    }
-    return version;
+    return callees;
   }
 
   #leave(
     version: Version,
-    exit: Exit,
-    closure: LuaFunction,
+    closure: LuaFunction | undefined,
+    which: number,
     parts: Slot[],
     depth: number,
     inherited?: readonly Slot[],
   ): Results | Activation {
+    if (closure === undefined) return undefined;
+    const exit = version.exits[which];
     const slots = inherited === undefined ? [] : inherited.slice();
     let position = 0;
     for (const { slot, type } of exit.variables) {
@@ -172,8 +197,10 @@ export class Tiers {
     const results = (
       exit.resultCount === 1 ? parts[position] : parts.slice(position, position + exit.resultCount)
     ) as Results;
+    const isUnwinding = exit.kind === "tail" || exit.kind === "save" || results === UNWIND;
+    if (isUnwinding && vm.signal !== "pause") this.#noteSuspension(version, exit);
     if (exit.kind === "tail" && replacesCaller(results as LuaFunction)) return UNWIND;
-    if (exit.kind === "tail" || exit.kind === "save" || results === UNWIND) {
+    if (isUnwinding) {
       return saveFrame(closure, exit.point, slots.slice(0, this.#prototype.ir.points[exit.point - 1].slotCount));
     }
     exit.failureCount++;
@@ -183,6 +210,14 @@ export class Tiers {
     if (version.entry !== 0) return activation;
     closure.code = this.#prototype.code;
     return this.#finish(activation, depth);
+  }
+
+  #noteSuspension(version: Version, { pc }: Exit): void {
+    const { flow, profile } = this.#interpreter;
+    const instruction = flow.instructions[pc - 1];
+    if (instruction.op !== "call") return;
+    profile.of(instruction).hasSuspended = true;
+    this.#blame(version, ENTRY_HEAT);
   }
 
   /** A frame may come from another process, with values that this one has never seen assigned. */

@@ -47,7 +47,8 @@ export function isPauseDue(depthWords: number): boolean {
   return (meter.fuel < 0 || depthWords > MAX_DEPTH_WORDS) && mustPause(depthWords);
 }
 
-function mustPause(depthWords: number): boolean {
+/** Ends the slice of fuel, and says whether to unwind. */
+export function mustPause(depthWords: number): boolean {
   takeSlice(vm.barrierCount === 0);
   vm.signal = "pause";
   return (

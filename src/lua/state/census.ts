@@ -8,6 +8,7 @@ import { CELL_BYTES } from "../runtime/support.ts";
 import { ELEMENT_BYTES, KEYED_BYTES, LuaTable, TABLE_BYTES } from "../runtime/table.ts";
 import { STRING_BYTES } from "../runtime/to-text.ts";
 import { Cell, LuaFunction, type Slot } from "../runtime/value.ts";
+import { lengthOf } from "../syntax/characters.ts";
 
 const BOXED_NUMBER_BYTES = 24;
 const LONG_STRING_BYTES = 64;
@@ -20,22 +21,24 @@ export function findReachable(roots: readonly Slot[], extra: Frame | undefined):
   let bytes = 0;
 
   const visit = (slot: Slot): void => {
-    if (typeof slot === "number" && (slot | 0) === slot) return;
     if (typeof slot === "string") {
-      if (slot.length < LONG_STRING_BYTES || isNew(longStrings, slot)) bytes += STRING_BYTES + slot.length;
-    } else if (Array.isArray(slot)) {
-      visitAll(slot);
+      if (lengthOf(slot) < LONG_STRING_BYTES || isNew(longStrings, slot)) bytes += STRING_BYTES + lengthOf(slot);
     } else if (isReachable(slot)) {
       if (slot.mark < 0) return;
       slot.mark = ~slot.mark;
       found.push(slot);
+    } else if (Array.isArray(slot)) {
+      visitAll(slot);
     } else if (typeof slot !== "boolean" && slot !== undefined) {
       bytes += BOXED_NUMBER_BYTES;
     }
   };
   const visitAll = (slots: readonly Slot[]): void => {
     bytes += ELEMENT_BYTES * slots.length;
-    for (const slot of slots) if (slot !== undefined) visit(slot);
+    for (let position = 0; position < slots.length; position++) {
+      const slot = slots[position];
+      if (slot !== undefined && (typeof slot !== "number" || (slot | 0) !== slot)) visit(slot);
+    }
   };
   const visitFrames = (top: Frame | undefined): void => {
     for (let frame = top; frame !== undefined; frame = frame.caller) {
@@ -47,7 +50,8 @@ export function findReachable(roots: readonly Slot[], extra: Frame | undefined):
 
   visitAll(roots);
   visitFrames(extra);
-  for (const object of found) {
+  for (let position = 0; position < found.length; position++) {
+    const object = found[position];
     if (object instanceof LuaTable) {
       bytes += TABLE_BYTES - 2 * ELEMENT_BYTES;
       visitAll(object.array);
@@ -69,13 +73,18 @@ export function findReachable(roots: readonly Slot[], extra: Frame | undefined):
       visitFrames(object.top);
     }
   }
-  for (const object of found) object.mark = ~object.mark;
+  found.forEach(unmark);
   return { found, bytes };
 }
 
+function unmark(object: Reachable): void {
+  object.mark = ~object.mark;
+}
+
 function isReachable(slot: Slot): slot is Reachable {
+  if (slot instanceof LuaTable) return true;
   if (slot instanceof LuaFunction) return !isSharedNative(slot);
-  return slot instanceof LuaTable || slot instanceof Cell || slot instanceof LuaCoroutine;
+  return slot instanceof Cell || slot instanceof LuaCoroutine;
 }
 
 /**

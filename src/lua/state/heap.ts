@@ -2,7 +2,7 @@
 import { stringMetatable } from "../library/string-metatable.ts";
 import { LuaCoroutine } from "../runtime/coroutine.ts";
 import type { Frame } from "../runtime/frame.ts";
-import { meter, outOfMemory, spend } from "../runtime/meter.ts";
+import { meter, outOfMemory, spend, takeSlice } from "../runtime/meter.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { Cell, type LuaFunction, type LuaValue } from "../runtime/value.ts";
 import { vm, type World } from "../runtime/vm.ts";
@@ -12,6 +12,9 @@ import { ChangeJournal, LAST_LIBRARY_ID } from "./change-journal.ts";
 import type { LuaProgram } from "./program.ts";
 
 export const ROOT_ID = LAST_LIBRARY_ID + 1;
+
+/** A larger census keeps the host waiting, so it counts as work that cannot pause. */
+const LARGEST_QUICK_CENSUS_BYTES = 64 * 2 ** 20;
 
 export class Heap implements World {
   readonly program: LuaProgram;
@@ -85,6 +88,11 @@ export class Heap implements World {
     this.#liveBytes = liveBytes;
     meter.allocatedBytes = 0;
     if (liveBytes > this.memoryLimitBytes) throw outOfMemory();
-    spend(Math.ceil(liveBytes / 4));
+    const fuel = Math.ceil(liveBytes / 4);
+    if (liveBytes > LARGEST_QUICK_CENSUS_BYTES) spend(fuel);
+    else {
+      meter.fuel -= fuel;
+      takeSlice(vm.barrierCount === 0);
+    }
   }
 }

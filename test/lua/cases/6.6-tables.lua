@@ -33,3 +33,11 @@ try(table.sort, { 1, "x" })
 try(table.sort, { 1, 2, 3, 4, 5 }, function() return true end)
 try(table.sort, { 1, 2 }, function() error("from the comparator") end)
 try(table.unpack, {}, 1, 1e7)
+
+-- Long enough for the sort to pause, and be saved, on its way.
+local long = {}
+for i = 1, 701 do long[i] = i * 37 % 701 end
+table.sort(long, function(a, b) return a > b end)
+print(table.concat(long, " "))
+table.sort(long)
+print(table.concat(long, " "))

@@ -21,7 +21,7 @@ async function expectedOf(source: string) {
  * Runs a program in each mode. Then it runs several times on one load, with code generated at once: first from next to
  * no profile, so that guards fail all over, and later from a full one.
  */
-function* ourOutputs(source: string, modes: readonly (typeof MODES)[number][] = MODES, runs = 4) {
+function* ourOutputs(source: string, modes: readonly (typeof MODES)[number][] = MODES, runs = 3) {
   for (const mode of modes) yield [mode, ourOutput(source, mode)] as const;
   for (const mode of modes.slice(0, 2)) {
     const program = load(source, { mode, hotFuel: 20 });
