@@ -33,6 +33,7 @@ export class Client {
   readonly opened: Promise<void>;
   /** Resolves when the client has ended for good. */
   readonly ended: Promise<void>;
+  hasOpened = false;
   readonly #calls = new Map<number, Call>();
   readonly #handlers: Handlers;
   #options: Packed;
@@ -57,6 +58,7 @@ export class Client {
     this.opened = new Promise((resolve, reject) => {
       this.#onOpened = () => {
         this.#options = lasting;
+        this.hasOpened = true;
         resolve();
       };
       void this.ended.then(() => reject(this.#failure));

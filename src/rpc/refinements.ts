@@ -2,6 +2,7 @@
 
 import { machineClosed } from "../machine/closed.ts";
 import type { Facet } from "../machine/types.ts";
+import { invalid } from "../machine/validate.ts";
 import { withinFacet } from "../machine/within-facet.ts";
 import { setField } from "../values/value.ts";
 import { MODULE_WANTED } from "./protocol.ts";
@@ -40,6 +41,7 @@ function refineMachine(machine: Remote, proxies: Proxies, isBatched: boolean): v
     client.end(machineClosed());
   };
   machine.batch = async (build) => {
+    if (typeof build !== "function") throw invalid("batch needs a function that makes the calls");
     const batch: Batch = { promises: [] };
     const built = (build as Method)(proxies.machine(batch));
     // A promise made from those of the batch fails with them, and would be reported a second time.

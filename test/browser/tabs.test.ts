@@ -163,6 +163,32 @@ test("a frozen page catches up on its timers when it thaws", async () => {
   expect(await page.evaluate(() => result)).toBe("woke");
 });
 
+test.each(["worker.js", "sqlite3.wasm"])("a page that thaws offline without %s goes on once online", async (file) => {
+  const { browser, tabs } = await openTabs(1, openPlain);
+  const [page] = tabs;
+  await page.evaluate(async () => {
+    globalThis.result = (await start('return cursors.take({ "go" }).tuple[1]')).result();
+    globalThis.terminated = 0;
+    const { terminate } = Worker.prototype;
+    Worker.prototype.terminate = function () {
+      terminated++;
+      terminate.call(this);
+    };
+    Object.defineProperty(navigator, "onLine", { value: false, configurable: true });
+  });
+  await browser.context.route(`**/${file}`, (route) => route.abort());
+  await (await freeze(page))();
+  await page.waitForFunction(() => terminated === 2, null, { polling: 20 });
+  await browser.context.unrouteAll();
+  const result = await page.evaluate(async () => {
+    delete navigator.onLine;
+    dispatchEvent(new Event("online"));
+    await machine.space.out(["go"]);
+    return globalThis.result;
+  });
+  expect(result).toBe("go");
+});
+
 test("retries go at once when the network returns", async () => {
   const { browser, tabs } = await openTabs(1, async () => {
     const send = () => (navigator.onLine ? "sent" : Promise.reject(new Error("offline")));

@@ -3,9 +3,9 @@
 
 import type { Client } from "../../rpc/client.ts";
 import { Link } from "../../rpc/link.ts";
-import { CursorsError } from "../../values/errors.ts";
+import { CursorsError, messageOf } from "../../values/errors.ts";
 import { holdLock, nameOf, whenReleased } from "./locks.ts";
-import type { News, Start } from "./messages.ts";
+import type { News, Report, Start } from "./messages.ts";
 import type { Place } from "./options.ts";
 
 export class Membership {
@@ -67,24 +67,28 @@ export class Membership {
   async #standInLine(): Promise<void> {
     const { signal: leaving } = this.#leaving;
     while (!leaving.aborted && !this.#client.hasEnded) {
+      let wasOffline = false;
       const termOver = new AbortController();
       const signal = AbortSignal.any([leaving, termOver.signal]);
       try {
         await holdLock(nameOf(this.#place, "owner"), signal);
         await this.#own(signal);
       } catch (thrown) {
-        if (!leaving.aborted) this.#client.end(thrown as Error);
+        // Offline, the Worker's files may be out of reach only for now.
+        if (!leaving.aborted && (navigator.onLine || !this.#client.hasOpened)) this.#client.end(thrown as Error);
+        else wasOffline = true;
       } finally {
         termOver.abort();
       }
+      if (wasOffline && !leaving.aborted)
+        await new Promise((resolve) => addEventListener("online", resolve, { once: true, signal: leaving }));
     }
   }
 
   /** Resolves when the Worker has ended. */
   async #own(signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    // Bundlers find the Worker's script by this very spelling.
-    const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module", name: "cursor-machine" });
+    const worker = startWorker();
     signal.addEventListener("abort", () => worker.terminate());
     const term = crypto.randomUUID();
     const { port1, port2 } = new MessageChannel();
@@ -92,19 +96,31 @@ export class Membership {
     const link = this.#follow(term, new Link(port1), true);
     this.#client.attach(link);
     await new Promise((resolve, reject) => {
-      worker.onmessage = resolve;
       worker.onerror = ({ message }) => reject(workerFailed(message));
+      worker.onmessage = ({ data: report }: MessageEvent<Report>) => {
+        worker.onerror = null;
+        if (report.type === "failed") reject(new CursorsError("WORKER_FAILED", report.message));
+        else void whenReleased(nameOf(this.#place, "term", term)).then(resolve);
+      };
       signal.addEventListener("abort", resolve);
     });
-    await whenReleased(nameOf(this.#place, "term", term));
     link.end("its Worker has ended");
+  }
+}
+
+function startWorker(): Worker {
+  try {
+    // Bundlers find the Worker's script by this very spelling.
+    return new Worker(new URL("./worker.js", import.meta.url), { type: "module", name: "cursor-machine" });
+  } catch (thrown) {
+    throw workerFailed(messageOf(thrown));
   }
 }
 
 /** A browser gives no message for a script that it could not or would not load. */
 function workerFailed(message: string | undefined): CursorsError {
   const causes =
-    "check that worker.js and sqlite.js are served beside this module, from the page's origin, and that any " +
-    "Content-Security-Policy allows worker-src 'self'";
+    "check that worker.js and sqlite.js are served beside this module, from the page's origin and with any " +
+    "Cross-Origin-Embedder-Policy that the page has, and that any Content-Security-Policy allows worker-src 'self'";
   return new CursorsError("WORKER_FAILED", `the machine's Worker did not start: ${message ?? causes}`);
 }

@@ -16,3 +16,6 @@ export type News =
   | { type: "serving"; term: string }
   /** The Worker opens the channel that `link` names, and says so there. */
   | { type: "joining"; term: string; client: string; link: string };
+
+/** What a Worker tells its page. "failed" means that it could not load SQLite, and will serve nobody. */
+export type Report = { type: "started" } | { type: "failed"; message: string };

@@ -9,7 +9,7 @@ import { type BrowserOptions, type Place, STORAGES } from "./options.ts";
 
 export interface BrowserMachine extends RemoteMachine {
   /** The whole database as a SQLite file, which Node can open and `importFrom` can take. */
-  exportDatabase(): Promise<Uint8Array>;
+  exportDatabase(): Promise<Uint8Array<ArrayBuffer>>;
 }
 
 /** Opens a body in this origin's storage, making it if need be, and starts resuming its continuations in a Worker. */

@@ -2,18 +2,26 @@
 // the same as a crash.
 
 import { Link } from "../../rpc/link.ts";
+import type { CursorsError } from "../../values/errors.ts";
 import { holdLock, nameOf } from "./locks.ts";
-import type { News, Start } from "./messages.ts";
+import type { News, Report, Start } from "./messages.ts";
 import { Owner } from "./owner.ts";
 
 async function start({ place, term, client, port }: Start): Promise<void> {
   const owner = new Owner(place);
-  const isOpen = owner.opening.then(Boolean, () => false);
+  const opening = owner.opening.then(
+    () => undefined,
+    (thrown: CursorsError) => thrown,
+  );
   await holdLock(nameOf(place, "term", term));
-  postMessage("started");
+  postMessage({ type: "started" } satisfies Report);
+  const failure = await opening;
+  // The page decides whether that is for good.
+  if (failure?.code === "WORKER_FAILED")
+    return postMessage({ type: "failed", message: failure.message } satisfies Report);
   owner.admit(client, new Link(port));
   // The other tabs then wait for the next owner, and are spared this one's error.
-  if (!(await isOpen)) return;
+  if (failure !== undefined) return;
 
   const channel = new BroadcastChannel(nameOf(place, "news"));
   const announce = (): void => channel.postMessage({ type: "serving", term } satisfies News);
