@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { describeMachine, refuse } from "./run-workloads.ts";
 
 const NATIVE = "lua5.4";
-/** The best of these counts. A peer runs once, as one takes a minute over what takes us a few seconds. */
+/** The best of these counts. A peer runs once, as fengari takes over ten seconds a program. */
 const RUNS = 3;
 const PEERS = ["wasmoon", "fengari"];
 const [RUNNER, PEER_RUNNER, PROGRAMS] = ["lua-runner.js", "lua-peer-runner.js", "lua"].map((name) =>

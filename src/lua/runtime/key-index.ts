@@ -10,7 +10,7 @@ const LONGEST_HASHED = 24;
 const FIRST_CAPACITY = 32;
 /** Such a key is left to the `Map`. No hash is even. */
 const UNHASHED = 0;
-/** Nothing that a program can observe depends on it, so nobody can choose keys that collide. */
+/** Makes it hard to choose keys that collide. Nothing that a program can observe depends on it. */
 const SEED = (Math.random() * 2 ** 32) | 0;
 
 export class KeyIndex {
