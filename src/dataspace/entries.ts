@@ -20,19 +20,26 @@ export type StoredRow = Omit<Placed, "tuple"> & { content: Uint8Array };
 /** Of a row `t` of `cursor_tuples`. */
 export const ENTRY_COLUMNS = `t.key, t.content, t.publisher, t.grant, ${LEASE_UNTIL} AS leaseUntil`;
 
+/** What mail has besides, of the same row. */
+export const ENVELOPE_COLUMNS = `${ENVELOPE_ID} AS id, t.scope, t.published_at AS sentAt, t.expires_at AS expiresAt,
+  t.reply_to AS replyTo, (SELECT id FROM continuations WHERE key = t.continuation) AS sender, t.kind AS address`;
+
 const selectEntry = sql<[key: number], Entry>(`SELECT ${ENTRY_COLUMNS} FROM cursor_tuples t WHERE key = ?`);
 const selectStored = sql<[key: number], StoredRow>("SELECT key, scope, sort, content FROM cursor_tuples WHERE key = ?");
-const selectEnvelope = sql<[key: number], Envelope>(`
-  SELECT ${ENVELOPE_ID} AS id, kind AS address, scope, (SELECT id FROM continuations WHERE key = t.continuation) AS sender,
-    publisher, published_at AS sentAt, expires_at AS expiresAt, reply_to AS replyTo
-  FROM cursor_tuples t WHERE key = ?`);
+const selectEnvelope = sql<[key: number], Envelope>(
+  `SELECT ${ENVELOPE_COLUMNS}, publisher FROM cursor_tuples t WHERE key = ?`,
+);
 
 export function readEntry(reader: Reader, key: number): Entry {
   return reader.use(selectEntry).get(key) as Entry;
 }
 
 export function readEnvelope(reader: Reader, key: number): Envelope {
-  return { ...(reader.use(selectEnvelope).get(key) as Envelope) };
+  return toEnvelope(reader.use(selectEnvelope).get(key) as Envelope);
+}
+
+export function toEnvelope({ id, address, scope, sender, publisher, sentAt, expiresAt, replyTo }: Envelope): Envelope {
+  return { id, address, scope, sender, publisher, sentAt, expiresAt, replyTo };
 }
 
 export function readPlaced(reader: Reader, key: number): Placed {

@@ -1,9 +1,9 @@
 // Looking for a match and registering the wait for one are a single transaction, so no tuple can land between them.
 
-import type { Entry, Interest, Matched, Mode } from "../executor/space-packet.ts";
+import type { Entry, Envelope, Interest, Matched, Mode } from "../executor/space-packet.ts";
 import { sql } from "../store/sql.ts";
 import type { LastKey, Reader, Transaction } from "../store/transaction.ts";
-import { ENTRY_COLUMNS, readEntry, readEnvelope } from "./entries.ts";
+import { ENTRY_COLUMNS, ENVELOPE_COLUMNS, readEntry, readEnvelope, toEnvelope } from "./entries.ts";
 import { searchAndLearn } from "./search.ts";
 import { consume, depart, putBack, withdraw } from "./tuples.ts";
 import { anchorShape } from "./waiting-shapes.ts";
@@ -63,9 +63,12 @@ const insert = sql<
     matched, request, pattern, shape, constants, found, anchor)
   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, iif(?6 = 'observe', NULL, ?9), ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)`);
 
-const selectMatched = sql<Place, Pick<InterestRow, "arm" | "mode" | "pattern"> & Entry>(`
-  SELECT i.arm, i.mode, i.pattern, ${ENTRY_COLUMNS}
-  FROM cursor_interests i CROSS JOIN cursor_tuples t ON t.key = i.matched WHERE i.owner = ? AND i.slot = ?`);
+const MATCHED = `${ENTRY_COLUMNS}
+  FROM cursor_interests i CROSS JOIN cursor_tuples t ON t.key = i.matched WHERE i.owner = ? AND i.slot = ?`;
+const selectMatched = sql<Place, Pick<InterestRow, "arm" | "mode" | "pattern"> & Entry>(
+  `SELECT i.arm, i.mode, i.pattern, ${MATCHED}`,
+);
+const selectMail = sql<Place, Entry & Envelope>(`SELECT ${ENVELOPE_COLUMNS}, ${MATCHED}`);
 const selectFound = sql<Place, { pattern: string; found: string | null }>(
   "SELECT pattern, found FROM cursor_interests WHERE owner = ? AND slot = ?",
 );
@@ -143,6 +146,12 @@ export function isStillWaiting(reader: Reader, owner: number, slot: number): boo
 export function readMatched(reader: Reader, owner: number, slot: number): Matched | undefined {
   const row = reader.use(selectMatched).get(owner, slot);
   return row && toMatched(reader, row.arm, row, row);
+}
+
+/** `readMatched` in one query, for a wait whose only arm receives. Mail has no captures, so it needs no pattern. */
+export function readMail(reader: Reader, owner: number, slot: number): Matched | undefined {
+  const row = reader.use(selectMail).get(owner, slot);
+  return row && { arm: 0, mode: "receive", pattern: "", entry: row, envelope: toEnvelope(row) };
 }
 
 /** Notes which tuples match now, since the answer is read later and must be of one moment. */

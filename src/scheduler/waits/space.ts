@@ -3,6 +3,7 @@ import {
   endWait,
   type InterestRow,
   readAwaitedInterests,
+  readMail,
   readMatched,
   readQuery,
   storeInterest,
@@ -77,7 +78,7 @@ function register(transaction: Transaction, at: Position, wait: MatchRequest, bo
 }
 
 function answer(reader: Reader, at: Position): SpaceWaits["select"]["answer"] {
-  const matched = readMatched(reader, at.key, PRESENT_WAIT);
+  const matched = (at.kind === "receive" ? readMail : readMatched)(reader, at.key, PRESENT_WAIT);
   if (matched !== undefined) return matched;
   const joins = readJoinArms(reader, at);
   const [joined] =
