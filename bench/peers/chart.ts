@@ -8,7 +8,7 @@ const COLUMNS = 2;
 const MARGIN = 28;
 const HEADING_HEIGHT = 104;
 const PANEL = { width: 388, gap: 32, headingHeight: 30, footHeight: 34 };
-const ROW = { height: 22, barHeight: 14, nameWidth: 112, longestBar: 220 };
+const ROW = { height: 22, barHeight: 14, nameWidth: 124, longestBar: 208 };
 const NOTE_HEIGHT = 18;
 
 const TITLE = "Cursor Machine beside its peers";
