@@ -1,8 +1,8 @@
 // Installs a program of so many lines and runs two steps: one defines its functions, and one calls each once.
 
 import assert from "node:assert/strict";
-import { openMachine } from "cursor-machine";
 import { formatCount, poll, timeMs } from "./measure.js";
+import { open, workload } from "./workload.js";
 
 const functionNumbered = (n) => `function rules.rule${n}(order)
   local total, names = ${n % 7}, {}
@@ -15,7 +15,7 @@ const functionNumbered = (n) => `function rules.rule${n}(order)
 end
 `;
 
-const lineCount = Number(process.argv[2]);
+const lineCount = Number(workload);
 const functionCount = Math.ceil(lineCount / functionNumbered(0).split("\n").length);
 const source = `local rules = {}
 ${Array.from({ length: functionCount }, (_, n) => functionNumbered(n)).join("\n")}
@@ -24,7 +24,7 @@ local sum = 0
 for _, rule in pairs(rules) do sum = sum + rule({ lines = { { sku = "cup", count = 2, cents = 450 } } }).id end
 return sum`;
 
-const machine = await openMachine({ path: process.argv[3] });
+const machine = await open();
 let program;
 const installMs = await timeMs(async () => {
   program = await machine.install(source);

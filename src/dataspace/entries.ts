@@ -35,7 +35,7 @@ export function readEntry(reader: Reader, key: number): Entry {
 }
 
 export function readEnvelope(reader: Reader, key: number): Envelope {
-  return toEnvelope(reader.use(selectEnvelope).get(key) as Envelope);
+  return reader.use(selectEnvelope).get(key) as Envelope;
 }
 
 export function toEnvelope({ id, address, scope, sender, publisher, sentAt, expiresAt, replyTo }: Envelope): Envelope {

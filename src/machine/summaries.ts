@@ -20,7 +20,7 @@ const selectOldest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key > ? AND 
 const selectNewest = sql<PageParameters, Summary>(`${SUMMARY} WHERE key < ? AND ${MATCHES} ORDER BY key DESC LIMIT ?`);
 
 export function readSummary(reader: Reader, key: number): Summary {
-  return { ...(reader.use(selectOne).get(key) as Summary) };
+  return reader.use(selectOne).get(key) as Summary;
 }
 
 export function listSummaries(reader: Reader, filter: ListFilter): Summary[] {
@@ -33,8 +33,5 @@ export function listSummaries(reader: Reader, filter: ListFilter): Summary[] {
   if (filter.after !== undefined) from = findContinuationKey(reader, readName(filter.after, "after"));
   if (from === undefined)
     throw invalid(`after must be the id of a continuation, and ${JSON.stringify(filter.after)} is not`);
-  return reader
-    .use(isOldestFirst ? selectOldest : selectNewest)
-    .all(from, ` ${statuses.join(" ")} `, program, limit)
-    .map((row) => ({ ...row }));
+  return reader.use(isOldestFirst ? selectOldest : selectNewest).all(from, ` ${statuses.join(" ")} `, program, limit);
 }

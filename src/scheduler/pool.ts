@@ -37,6 +37,9 @@ export interface PoolOptions {
   onWork(): void;
 }
 
+const isWorking = (lane: Lane): boolean => lane.tasks.length > 0;
+const isStarting = (lane: Lane): boolean => !lane.isReady;
+
 export class Pool {
   hasWork = false;
   /** Why a thread could not start. No more are tried. */
@@ -67,25 +70,23 @@ export class Pool {
   }
 
   get isBusy(): boolean {
-    if (this.#backlog.size > 0 || this.#finished.length > 0) return true;
-    for (const lane of this.#lanes) if (lane.tasks.length > 0) return true;
-    return false;
+    return this.#backlog.size > 0 || this.#finished.length > 0 || this.#count(isWorking) > 0;
   }
 
   get hasIdleThread(): boolean {
-    return this.#backlog.size === 0 && [...this.#lanes].some((lane) => lane.isIdle);
+    return this.#backlog.size === 0 && this.#count((lane) => lane.isIdle) > 0;
   }
 
   /** Whether every thread has been busy for longer than steps have lately taken, so that none may be free soon. */
   get isStuck(): boolean {
-    const busy = [...this.#lanes].filter((lane) => lane.tasks.length > 0).length;
+    const busy = this.#count(isWorking);
     return busy >= this.#options.width && performance.now() - this.#progressAt > STALL_MS + 2 * this.#longestMs;
   }
 
   /** Resolves once every thread is ready, or one has failed to start. */
   async startAll(): Promise<void> {
     this.#grow(this.#options.width);
-    while (this.failure === undefined && [...this.#lanes].some((lane) => !lane.isReady)) {
+    while (this.failure === undefined && this.#count(isStarting) > 0) {
       await new Promise<void>((resolve) => {
         this.#onStarted = resolve;
       });
@@ -95,8 +96,7 @@ export class Pool {
   /** Starts a thread if there is none. True once one is ready. */
   warmUp(): boolean {
     if (this.#lanes.size === 0) this.#grow(1);
-    for (const lane of this.#lanes) if (lane.isReady) return true;
-    return false;
+    return this.#count((lane) => lane.isReady) > 0;
   }
 
   heldBytes(claim: Position): number | undefined {
@@ -122,7 +122,7 @@ export class Pool {
         void this.#stop(lane);
       else this.#feed(lane, now);
     }
-    this.#grow(this.#backlog.size - [...this.#lanes].filter((lane) => !lane.isReady).length);
+    this.#grow(this.#backlog.size - this.#count(isStarting));
     this.hasWork = this.#finished.length > 0;
     const stranded = this.#takeStranded(now);
     if (this.isBusy) this.#watch ??= setTimeout(this.#onWatch, WATCH_MS);
@@ -141,6 +141,12 @@ export class Pool {
     this.#watch = undefined;
     if (this.isBusy) this.#wake();
   };
+
+  #count(isCounted: (lane: Lane) => boolean): number {
+    let count = 0;
+    for (const lane of this.#lanes) if (isCounted(lane)) count++;
+    return count;
+  }
 
   #wake(): void {
     this.hasWork = true;
@@ -204,7 +210,7 @@ export class Pool {
   #grow(count: number): void {
     const { threads, width, isResident } = this.#options;
     const now = performance.now();
-    const stuck = [...this.#lanes].filter((lane) => lane.busyMs(now) >= STUCK_MS).length;
+    const stuck = this.#count((lane) => lane.busyMs(now) >= STUCK_MS);
     const size = Math.min(this.#lanes.size + count, width + Math.min(stuck, MAX_STAND_INS));
     try {
       while (this.failure === undefined && this.#lanes.size < size) {

@@ -50,6 +50,7 @@ export async function start(machine, source, args, options) {
 }
 
 export const statusOf = async (handle) => (await handle.inspect()).status;
+export const countersOf = async (machine) => (await machine.metrics()).counters;
 export const linesOf = async (handle) => (await handle.logs()).map((entry) => entry.message);
 export const failureOf = (promise) =>
   promise.then(

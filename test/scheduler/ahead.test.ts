@@ -2,11 +2,10 @@ import { expect, test } from "vitest";
 import { settle } from "../../src/scheduler/settle.ts";
 import { LEASE_MS } from "../../src/scheduler/worker.ts";
 import { encodeValue } from "../../src/values/encoding.ts";
-import { failureOf, gate, linesOf, start, statusOf, testBody, turns } from "../machine/harness.ts";
+import { countersOf, failureOf, gate, linesOf, start, statusOf, testBody, turns } from "../machine/harness.ts";
 import { handWorker } from "./harness.ts";
 
 const TWO_EFFECTS = `print("got", cursors.effect("work", 1)) return cursors.effect("work", 2)`;
-const countersOf = async (machine) => (await machine.metrics()).counters;
 
 test("a step that ran ahead of a cancel leaves no trace, and runs again knowing of it", async () => {
   const work = gate();

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { nodeThreads } from "../../src/hosts/node/threads.ts";
-import { failureOf, linesOf, START, start, statusOf, testBody, turns } from "../machine/harness.ts";
+import { countersOf, failureOf, linesOf, START, start, statusOf, testBody, turns } from "../machine/harness.ts";
 
 const ENDLESS = { limits: { fuel: 1e15 } };
 const SYSTEM_CLOCK = { clock: undefined };
@@ -32,7 +32,6 @@ function watchedThreads(tamper = (tasks) => tasks) {
 }
 
 const mentions = (bytes, text) => Buffer.from(bytes).includes(text);
-const countersOf = async (machine) => (await machine.metrics()).counters;
 
 async function until(condition) {
   while (!(await condition())) await turns(1);
