@@ -20,9 +20,12 @@ import { readMetrics } from "./metrics.ts";
 import { prepareProgram } from "./programs.ts";
 import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
+import { connect, readBodyId, verify } from "./sharing.ts";
 import { openSpace } from "./space.ts";
 import { listSummaries } from "./summaries.ts";
 import type {
+  Connection,
+  ConnectOptions,
   Duration,
   Handle,
   InstallOptions,
@@ -39,6 +42,7 @@ import type {
   Space,
   SpawnOptions,
   Summary,
+  Verification,
 } from "./types.ts";
 import { invalid, readChoice, readMoment, readName, requireKnown } from "./validate.ts";
 
@@ -159,6 +163,18 @@ class OpenMachine implements Machine {
     const { body, scheduler } = this.#session;
     const grants = this.#session.readOnce(() => new Grants().reload(body.store));
     return grants.unmet(needs, scheduler.worker?.onlyId ?? "", body.clock.now());
+  }
+
+  async bodyId(): Promise<string> {
+    return readBodyId(this.#session);
+  }
+
+  async connect(url: string, options: ConnectOptions): Promise<Connection> {
+    return connect(this.#session, url, options);
+  }
+
+  async verify(id?: string): Promise<Verification> {
+    return verify(this.#session, id);
   }
 
   async tick(): Promise<Progress> {

@@ -13,9 +13,11 @@ import type { Gauge } from "../store/metrics.ts";
 import type { Duration } from "../values/duration.ts";
 import type { Value } from "../values/value.ts";
 import type { QueryOptions } from "./query.ts";
+import type { Sharing } from "./sharing-types.ts";
 import type { Mailbox, ScopeOptions, Space } from "./space-types.ts";
 import type { Status } from "./status.ts";
 
+export type * from "./sharing-types.ts";
 export type * from "./space-types.ts";
 export type {
   Clock,
@@ -168,6 +170,8 @@ export interface HistoryEntry {
   /** The arguments, the checkpointed state, the time to wake, the result or the failure. */
   value: Value | undefined;
   stateBytes: number;
+  /** The body that took the step and signed it, if that was another. */
+  body?: string;
   effects: EffectSummary[];
   /** What the step asserted, put out and sent, then what its wait consumed. */
   tuples: Published[];
@@ -205,7 +209,7 @@ export interface Metrics {
   statuses: Record<Status, number>;
 }
 
-export interface Machine {
+export interface Machine extends Sharing {
   readonly space: Space;
   mailbox(address: string, options?: ScopeOptions): Mailbox;
   /** Runs one SELECT, read-only and within the query limits. */

@@ -1,13 +1,13 @@
 // All that can be called over a port. Both ends are driven by this table, and the compiler holds it to the public
 // types, so a new method that takes and gives plain data or handles needs one line here and nothing else.
 
-import type { Assertion, Facet, Handle, Mailbox, Space, SpaceCalls } from "../machine/types.ts";
+import type { Assertion, Connection, Facet, Handle, Mailbox, Space, SpaceCalls } from "../machine/types.ts";
 import { CursorsError } from "../values/errors.ts";
 import { getField } from "../values/value.ts";
 import type { Step } from "./protocol.ts";
 import type { RemoteMachine } from "./types.ts";
 
-export type Kind = "machine" | "handle" | "space" | "facet" | "assertion" | "mailbox" | "iterator";
+export type Kind = "machine" | "handle" | "space" | "facet" | "assertion" | "mailbox" | "connection" | "iterator";
 
 export type Member =
   | "call"
@@ -48,6 +48,9 @@ export const SURFACE: Readonly<Record<Kind, Readonly<Record<string, Member>>>> =
     grant: "call",
     revoke: "call",
     missingGrants: "call",
+    bodyId: "call",
+    connect: ["promise", "connection"],
+    verify: "call",
     tick: "call",
     runFor: "call",
     retryNow: "call",
@@ -67,6 +70,7 @@ export const SURFACE: Readonly<Record<Kind, Readonly<Record<string, Member>>>> =
   facet: { ...SPACE_CALLS, close: "end" } satisfies Members<Facet>,
   assertion: { retract: "call", replace: "call" } satisfies Members<Assertion>,
   mailbox: { send: "call", receive: "wait", exchange: "wait", reply: "call" } satisfies Members<Mailbox, "address">,
+  connection: { status: "call", flush: "wait", close: "end" } satisfies Members<Connection>,
   iterator: { next: "call", return: "call" },
 };
 
