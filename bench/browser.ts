@@ -1,7 +1,7 @@
 // Usage: browser.ts [WORKLOAD]...
 // Each measurement gets a new Chromium with a new profile, so it begins with no database and nothing cached.
 
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -101,10 +101,13 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
       (
         names.reduce((sum, name) => sum + gzipSync(readFileSync(`dist/browser/${name}`), { level: 9 }).length, 0) / 1000
       ).toFixed(1);
+    const atOnce = ["index.js", "worker.js", "machine.js"];
+    const whenUsed = readdirSync("dist/browser").filter((name) => !atOnce.includes(name) && !name.startsWith("sqlite"));
     console.log(
-      `  size     gzipped: ${kilobytes("index.js", "worker.js")} KB, of which the page loads ${kilobytes("index.js")}; ` +
+      `  size     gzipped: ${kilobytes(...atOnce)} KB at the start, of which the page loads ${kilobytes("index.js")}; ` +
         `SQLite's own files ${kilobytes("sqlite.js", "sqlite3.wasm")}`,
     );
+    for (const name of whenUsed) console.log(`  size     gzipped: ${kilobytes(name)} KB for ${name}, when first used`);
   },
 };
 

@@ -1,6 +1,8 @@
 // Keeps the page's own files, so that it loads with no network. The uploads need nothing from it.
 
-const LIBRARY = ["index.js", "worker.js", "sqlite.js", "sqlite3.wasm"].map((name) => `cursor-machine/${name}`);
+const LIBRARY = ["index.js", "worker.js", "machine.js", "sqlite.js", "sqlite3.wasm"].map(
+  (name) => `cursor-machine/${name}`,
+);
 const FILES = ["./", "app.js", "upload.lua", ...LIBRARY];
 
 addEventListener("install", (event) => event.waitUntil(caches.open("page").then((cache) => cache.addAll(FILES))));
