@@ -34,6 +34,19 @@
 ---@field body string
 ---@field json? any The decoded body, if it is JSON.
 
+---@class cursors.CapnwebCall
+---@field name? string What later calls, and the effect's answer, call its result.
+---@field on? string An earlier result or a part of one, such as "session"; the main stub unless given.
+---@field method? string
+---@field get? string A property to read, in place of `method`.
+---@field args? any[] Always plain data.
+---@field refs? table<string, string> What to put into `args`, as in `{ ["args[1].user"] = "user.id" }`. "$id" is the effect's id.
+
+---@class cursors.CapnwebRequest
+---@field url string
+---@field calls cursors.CapnwebCall[] Sent together, in one round trip.
+---@field headers? table<string, string|number>
+
 ---@class cursors.ScopeOptions
 ---@field scope? string The dataspace; "local" unless given.
 
@@ -117,6 +130,7 @@ function cursors.id() end
 ---@param options? cursors.EffectOptions
 ---@return any
 ---@overload fun(name: "http", payload: cursors.HttpRequest, options?: cursors.EffectOptions): cursors.HttpAnswer
+---@overload fun(name: "capnweb", payload: cursors.CapnwebRequest, options?: cursors.EffectOptions): table<string, any>
 ---@overload fun(name: "sql", payload: string|{ sql: string, params: table? }, options?: cursors.EffectOptions): table[]
 function cursors.effect(name, payload, options) end
 

@@ -1,4 +1,4 @@
-import { covers, overlaps, parseCapability } from "../executor/capabilities.ts";
+import { BUILT_IN_EFFECTS, covers, overlaps, parseCapability } from "../executor/capabilities.ts";
 import type { WaitingFor } from "../index.ts";
 import { CommandError } from "./errors.ts";
 import { quoteWord } from "./format.ts";
@@ -42,14 +42,14 @@ export class Provisions {
 }
 
 function isBuiltIn(capability: string): boolean {
-  return covers("http", capability) || covers("sql", capability);
+  return [...BUILT_IN_EFFECTS.keys()].some((effect) => covers(effect, capability));
 }
 
 function notGranted(missing: readonly string[], then: string): CommandError {
   const flags = missing.filter(isBuiltIn).map((capability) => {
     const whole = /^(\w+):?$/.exec(capability)?.[1];
     if (whole === undefined) return `--grant ${quoteWord(capability)}`;
-    return `--grant ${whole}:${whole === "http" ? "ORIGIN" : "TABLE"} (or --grant ${whole}, for all)`;
+    return `--grant ${whole}:${BUILT_IN_EFFECTS.get(whole)} (or --grant ${whole}, for all)`;
   });
   const custom = missing.filter((capability) => !isBuiltIn(capability));
   if (custom.length > 0)

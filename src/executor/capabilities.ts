@@ -2,8 +2,12 @@ import { CursorsError } from "../values/errors.ts";
 import { isValueMap, type Value } from "../values/value.ts";
 import { isSpaceEntry, NO_SCOPE, NO_TUPLE, namesInSpace, spaceEntriesOf } from "./space-authority.ts";
 
-/** What an `http` effect needs if its URL has no origin. Any `http` grant will do, so that the handler can refuse it. */
-const NO_ORIGIN = "http:";
+/** The effects that the machine performs itself. Each is granted whole, or for one part, as `NAME:PART`. */
+export const BUILT_IN_EFFECTS: ReadonlyMap<string, "ORIGIN" | "TABLE"> = new Map([
+  ["http", "ORIGIN"],
+  ["capnweb", "ORIGIN"],
+  ["sql", "TABLE"],
+]);
 
 const EFFECT_NAME = /^[^\s\p{Cc}*:]{1,200}$/u;
 const CAPABILITY = /^(?:\*|[^\s\p{Cc}*:]{1,200}(?:\.\*|:[^\s\p{Cc}*]{1,300})?)$/u;
@@ -17,16 +21,16 @@ export function isEffectName(name: unknown): name is string {
   return typeof name === "string" && EFFECT_NAME.test(name);
 }
 
-export function originCapability(url: URL): string {
-  return `http:${url.origin}`;
+export function originCapability(effect: string, url: URL): string {
+  return `${effect}:${url.origin}`;
 }
 
 export function capabilityOf(name: string, payload: Value): string {
-  // Any `sql` grant will do: the handler checks each table.
-  if (name === "sql") return "sql:";
-  if (name !== "http") return name;
-  const url = webUrl(isValueMap(payload) ? payload.url : undefined);
-  return url === undefined ? NO_ORIGIN : originCapability(url);
+  const part = BUILT_IN_EFFECTS.get(name);
+  if (part === undefined) return name;
+  const url = part === "ORIGIN" && isValueMap(payload) ? webUrl(payload.url) : undefined;
+  // Otherwise any grant of the effect will do: its handler checks each table, or refuses a URL with no origin.
+  return url === undefined ? `${name}:` : originCapability(name, url);
 }
 
 /** Checks a capability as a person wrote it, and gives an origin its one spelling. */
@@ -37,13 +41,14 @@ export function parseCapability(input: unknown): string {
   }
   // SQLite's names ignore ASCII case.
   if (input.startsWith("sql:")) return input.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
-  if (!input.startsWith(NO_ORIGIN)) return input;
-  const url = webUrl(input.slice(NO_ORIGIN.length));
+  const [effect] = input.split(":");
+  if (effect === input || BUILT_IN_EFFECTS.get(effect) !== "ORIGIN") return input;
+  const url = webUrl(input.slice(effect.length + 1));
   if (url === undefined || url.href !== `${url.origin}/`) {
-    const example = '"http:https://example.com"';
+    const example = `"${effect}:https://example.com"`;
     throw new CursorsError("INVALID_ARGUMENT", `"${input}" must name an origin and no path, as in ${example}`);
   }
-  return originCapability(url);
+  return originCapability(effect, url);
 }
 
 export function requireNoNearMiss(allow: readonly string[]): void {

@@ -1,4 +1,5 @@
 import { EFFECT_NAME_RULE, isEffectName } from "../executor/capabilities.ts";
+import { capnwebEffect } from "../outbox/capnweb.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
 import { httpEffect } from "../outbox/http.ts";
 import { type Clock, systemClock } from "../scheduler/clock.ts";
@@ -39,7 +40,7 @@ export function readSettings(options: MachineOptions): Settings {
     path,
     mode: readChoice(options.mode ?? "run", ["run", "manual", "inspect"], "mode"),
     onlyId: only === undefined ? undefined : readName(only, "only"),
-    handlers: new Map([["http", httpEffect], ...handlers]),
+    handlers: new Map([["http", httpEffect], ["capnweb", capnwebEffect], ...handlers]),
     capabilities: [...readCapabilities(grants, "grants"), ...handlers.map(([name]) => name)],
     workers: readWorkers(options.workers ?? "auto"),
     batchSize: readCount(options.batchSize ?? DEFAULT_BATCH_SIZE, "batchSize", 1),

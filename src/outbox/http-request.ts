@@ -22,8 +22,20 @@ const CONNECTION_HEADERS = [
   "upgrade",
 ];
 
-function refuse(problem: string): never {
+/** Trying again cannot mend a bad payload, so the error is permanent. */
+export function refuse(problem: string): never {
   throw new PermanentError(problem, { code: "INVALID_REQUEST" });
+}
+
+export function refuseUnknownFields(given: ValueMap, fields: readonly string[], place = ""): void {
+  const unknown = Object.keys(given).find((key) => !fields.includes(key));
+  if (unknown === undefined) return;
+  refuse(`unknown field ${JSON.stringify(unknown)}${place && ` in ${place}`}; the fields are ${fields.join(", ")}`);
+}
+
+/** Messages reach the log, so they name a request without its query, which may hold a secret. */
+export function nameRequest({ method, url }: HttpRequest): string {
+  return `${method} ${url.origin}${url.pathname}`;
 }
 
 /** Why a URL cannot be fetched, if it cannot. The URL is left out, since it may hold a secret. */
@@ -35,11 +47,10 @@ export function faultOfUrl(text: string, base?: URL): string | undefined {
   return undefined;
 }
 
-/** Checks the payload of an `http` effect. Trying again cannot mend a bad one, so the error is permanent. */
+/** Checks the payload of an `http` effect. */
 export function readRequest(payload: Value): HttpRequest {
   if (!isValueMap(payload) || typeof payload.url !== "string") refuse("the payload must be a table with a `url`");
-  const unknown = Object.keys(payload).find((key) => !FIELDS.includes(key));
-  if (unknown !== undefined) refuse(`unknown field ${JSON.stringify(unknown)}; the fields are ${FIELDS.join(", ")}`);
+  refuseUnknownFields(payload, FIELDS);
   const fault = faultOfUrl(payload.url);
   if (fault) refuse(`\`url\` ${fault}`);
 

@@ -1,18 +1,18 @@
 // The built-in `http` effect. No request leaves for an origin that is not granted, so redirects are followed here
-// and not by `fetch`. Messages reach the log, so they name a request without its query, which may hold a secret.
+// and not by `fetch`.
 
 import { originCapability } from "../executor/capabilities.ts";
 import { messageOf } from "../values/errors.ts";
 import type { Value } from "../values/value.ts";
 import { type EffectContext, EffectError, type EffectErrorOptions, PermanentError } from "./handler.ts";
-import { faultOfUrl, type HttpRequest, readRequest, redirectRequest } from "./http-request.ts";
+import { faultOfUrl, type HttpRequest, nameRequest, readRequest, redirectRequest } from "./http-request.ts";
 import { readBytes, readHeaders, readJson, readRetryAfterMs, textOrBytes } from "./http-response.ts";
 
 export const MAX_RESPONSE_BYTES = 8 * 2 ** 20;
 const MAX_REDIRECTS = 20;
 /** A server's advice is followed for this long at most, so that a slip in it cannot park a program for years. */
 const MAX_RETRY_AFTER_MS = 86_400_000;
-const ERROR_BODY_BYTES = 4096;
+export const ERROR_BODY_BYTES = 4096;
 
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const READING_METHODS = ["GET", "HEAD", "OPTIONS"];
@@ -28,9 +28,13 @@ export interface HttpAnswer {
 }
 
 export async function httpEffect(payload: Value, context: EffectContext): Promise<HttpAnswer> {
-  const request = readRequest(payload);
+  return sendRequest("http", readRequest(payload), context);
+}
+
+/** Makes one attempt, under the grants of `effect`. */
+export async function sendRequest(effect: string, request: HttpRequest, context: EffectContext): Promise<HttpAnswer> {
   if (!request.headers.has("idempotency-key")) request.headers.set("idempotency-key", context.id);
-  const exchange = new Exchange(request, context);
+  const exchange = new Exchange(effect, request, context);
   try {
     return await exchange.run();
   } catch (error) {
@@ -42,11 +46,13 @@ export async function httpEffect(payload: Value, context: EffectContext): Promis
 class Exchange {
   #request: HttpRequest;
   #redirects = 0;
+  readonly #effect: string;
   readonly #context: EffectContext;
   /** What a failure means once the server has had the request. */
   readonly #outcome: EffectErrorOptions["outcome"];
 
-  constructor(request: HttpRequest, context: EffectContext) {
+  constructor(effect: string, request: HttpRequest, context: EffectContext) {
+    this.#effect = effect;
     this.#request = request;
     this.#context = context;
     this.#outcome = READING_METHODS.includes(request.method) ? undefined : "unknown";
@@ -85,8 +91,9 @@ class Exchange {
     const fault = faultOfUrl(location, this.#request.url);
     if (fault) throw this.#giveUp("BAD_REDIRECT", `the target of its redirect ${fault}`);
     const url = new URL(location, this.#request.url);
-    if (!this.#context.isGranted(originCapability(url))) {
-      throw this.#giveUp("NOT_GRANTED", `it redirects elsewhere, and ${originCapability(url)} is not granted`);
+    const capability = originCapability(this.#effect, url);
+    if (!this.#context.isGranted(capability)) {
+      throw this.#giveUp("NOT_GRANTED", `it redirects elsewhere, and ${capability} is not granted`);
     }
     this.#request = redirectRequest(this.#request, status, url);
   }
@@ -120,7 +127,6 @@ class Exchange {
   }
 
   #describe(problem: string): string {
-    const { method, url } = this.#request;
-    return `${method} ${url.origin}${url.pathname}: ${problem}`;
+    return `${nameRequest(this.#request)}: ${problem}`;
   }
 }

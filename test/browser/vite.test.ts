@@ -10,7 +10,8 @@ const APPLICATION = `
 import { capture, openMachine, type Storage } from "cursor-machine/browser";
 
 async function main(storage: Storage): Promise<string> {
-  const machine = await openMachine({ path: "app", storage, effects: { greet: (name: string) => "hello " + name } });
+  const effects = { greet: (name: string) => "hello " + name };
+  const machine = await openMachine({ path: "app", storage, effects, grants: ["capnweb"] });
   const steps: number = await machine.batch((calls) => {
     const handle = calls.spawn(calls.install('cursors.out{ cursors.effect("greet", ...) }'), storage);
     // @ts-expect-error If the types were missing, this would pass as any.
@@ -18,7 +19,10 @@ async function main(storage: Storage): Promise<string> {
     return handle.inspect().then(({ cursor }) => cursor);
   });
   const match = await machine.space.take<{ greeting: string }>([capture("greeting")]);
-  return steps >= 0 && match ? match.captures.greeting : "";
+  // The code of this effect is a chunk, and it is that code which asks for the calls.
+  const lazy = await machine.spawn(await machine.install('return select(2, pcall(cursors.effect, "capnweb", {})).message'));
+  const isLoaded = String(await lazy.result()).includes("must be a list");
+  return steps >= 0 && match && isLoaded ? match.captures.greeting : "";
 }
 
 main(location.hash.slice(1) as Storage).catch(String).then((text) => {

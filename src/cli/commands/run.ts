@@ -41,7 +41,11 @@ export function addRun(cursors: Command): void {
     .option("--args <json>", "the program's argument: JSON, or @FILE to read it from a file")
     .option("--id <key>", "names this run; the same id again goes on where it stopped, or prints its result", parseText)
     .option("--effects <module>", "a JavaScript module whose default export maps effect names to handlers", parseText)
-    .option("--grant <capability>", "grant a capability, such as http or http:ORIGIN; may be repeated", collect)
+    .option(
+      "--grant <capability>",
+      "grant a capability, such as http:ORIGIN or capnweb:ORIGIN; may be repeated",
+      collect,
+    )
     .option("--fuel <count>", "the most work that one step may do", parseCount)
     .option(
       "--workers <count>",
