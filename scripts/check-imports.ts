@@ -18,6 +18,7 @@ const LAYERS = [
   "outbox",
   "scheduler",
   "sync",
+  "tables",
   "machine",
   "rpc",
   "hosts",

@@ -88,11 +88,12 @@ export async function awaitMatch<Result>(
   }
 }
 
-function look(
+/** Stores the wait, or reads what has become of it. */
+export function look(
   transaction: Transaction,
   facet: HostFacet,
   wait: HostWait,
-  { interest, request, until, isTentative }: MatchPlan<unknown>,
+  { interest, request, until, isTentative }: Omit<MatchPlan<unknown>, "signal" | "deliver">,
   wasStored: boolean,
 ): Matched | "waiting" | "timeout" {
   if (wasStored) {

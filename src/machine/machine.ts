@@ -1,9 +1,6 @@
-import { DATASPACE_SCHEMA } from "../dataspace/schema.ts";
 import { parseCapability } from "../executor/capabilities.ts";
-import { encodeWithin } from "../executor/encode-within.ts";
 import type { Host } from "../scheduler/host.ts";
 import { BUSY_PATIENCE_MS } from "../scheduler/pump.ts";
-import { spawn } from "../scheduler/spawn.ts";
 import { unblockGranted } from "../scheduler/unblock.ts";
 import { findContinuationKey } from "../store/continuations.ts";
 import type { Driver } from "../store/driver.ts";
@@ -11,10 +8,10 @@ import { initialise } from "../store/format.ts";
 import { Grants } from "../store/grants.ts";
 import { retryWhileBusy } from "../store/retry-busy.ts";
 import { explainFault } from "../store/storage-error.ts";
+import { LATER_SCHEMA } from "../tables/schema.ts";
 import { parseDuration } from "../values/duration.ts";
-import { canonical } from "../values/value.ts";
 import { ContinuationHandle } from "./handle.ts";
-import { ownerIn } from "./host-waits.ts";
+import { lazyApplication } from "./lazy-application.ts";
 import { HostMailbox } from "./mailbox.ts";
 import { readMetrics } from "./metrics.ts";
 import { prepareProgram } from "./programs.ts";
@@ -22,6 +19,7 @@ import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
 import { connect, readBodyId, verify } from "./sharing.ts";
 import { openSpace } from "./space.ts";
+import { prepareSpawn } from "./spawning.ts";
 import { listSummaries } from "./summaries.ts";
 import type {
   Connection,
@@ -44,21 +42,19 @@ import type {
   Summary,
   Verification,
 } from "./types.ts";
-import { invalid, readChoice, readMoment, readName, requireKnown } from "./validate.ts";
+import { invalid, readMoment, requireKnown } from "./validate.ts";
 
 const DEFAULT_GRACE_MS = 1000;
-/** As a moment, September 2001; as a duration, 31 years. A deadline this large is taken for a moment. */
-const FIRST_MOMENT_MS = 1e12;
 
 /** What each host's `openMachine` calls. It closes the driver if it fails, and makes the host only for a body. */
 export async function startMachine(settings: Settings, driver: Driver, createHost: () => Host): Promise<Machine> {
   let host: Host | undefined;
   try {
-    await retryWhileBusy(BUSY_PATIENCE_MS, () => initialise(driver, settings.path, DATASPACE_SCHEMA));
+    await retryWhileBusy(BUSY_PATIENCE_MS, () => initialise(driver, settings.path, LATER_SCHEMA));
     host = createHost();
     const session = new Session(settings, driver, host);
     await session.start();
-    return new OpenMachine(session);
+    return new OpenMachine(session, driver);
   } catch (thrown) {
     driver.close();
     host?.close();
@@ -74,11 +70,14 @@ export function sessionOf(machine: Machine): Session {
 
 class OpenMachine implements Machine {
   readonly space: Space;
+  readonly transaction: Machine["transaction"];
+  readonly tables: Machine["tables"];
   readonly #session: Session;
 
-  constructor(session: Session) {
+  constructor(session: Session, driver: Driver) {
     this.#session = session;
     this.space = openSpace(session);
+    ({ transaction: this.transaction, tables: this.tables } = lazyApplication(session, driver));
   }
 
   static sessionOf(machine: OpenMachine): Session {
@@ -108,23 +107,7 @@ class OpenMachine implements Machine {
   }
 
   async spawn(program: Program | string, args?: unknown, options: SpawnOptions = {}): Promise<Handle> {
-    requireKnown(options, ["id", "delay", "deadline", "ephemeral"], "spawn");
-    if (typeof program !== "string" && typeof program?.id !== "string") {
-      throw invalid("spawn needs a program that install returned, or its name");
-    }
-    const { body } = this.#session;
-    const now = body.clock.now();
-    const id = options.id === undefined ? newId(now, body.host) : readName(options.id, "id");
-    const encoded = args === undefined ? null : encodeWithin(canonical(args, "args"), body.limits.valueBytes, "args");
-    const startAt = options.delay === undefined ? null : now + parseDuration(options.delay, "delay");
-    const deadlineAt = options.deadline === undefined ? null : readDeadline(options.deadline, now);
-    const isEphemeral = readChoice(options.ephemeral ?? false, [true, false], "ephemeral");
-    // The id is part of the result, because a repeated call would make up another.
-    const spawned = await this.#session.change((transaction): [key: number, id: string] => {
-      const endsWith = isEphemeral ? -ownerIn(transaction) : undefined;
-      const request = { id, program: body.programs.find(program), args: encoded, startAt, deadlineAt, endsWith };
-      return [spawn(transaction, body, request), id];
-    });
+    const spawned = await this.#session.change(prepareSpawn(this.#session.body, program, args, options));
     return new ContinuationHandle(this.#session, ...spawned);
   }
 
@@ -193,14 +176,4 @@ class OpenMachine implements Machine {
     requireKnown(options, ["grace"], "close");
     await this.#session.close(parseDuration(options.grace ?? DEFAULT_GRACE_MS, "grace"));
   }
-}
-
-/** Begins with the time, so that new ids fall on the same few pages of their index. */
-function newId(now: number, host: Host): string {
-  return `${now.toString(36)}-${host.random().toString(36).padStart(10, "0")}`;
-}
-
-function readDeadline(deadline: Duration | Date, now: number): number {
-  const isMoment = deadline instanceof Date || (typeof deadline === "number" && deadline >= FIRST_MOMENT_MS);
-  return isMoment ? readMoment(deadline, "deadline") : now + parseDuration(deadline, "deadline");
 }

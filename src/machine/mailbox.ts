@@ -4,8 +4,9 @@ import { randomToken } from "../scheduler/host.ts";
 import { readName } from "../values/name.ts";
 import { canonical, type Value } from "../values/value.ts";
 import { awaitMatch, quietly, untilOf } from "./host-matching.ts";
+import { preparePublish, prepareSend } from "./publishing.ts";
 import type { Session } from "./session.ts";
-import { publishOnce, splitCallback, WAIT_OPTIONS } from "./space.ts";
+import { splitCallback, WAIT_OPTIONS } from "./space.ts";
 import type { Envelope, Mailbox, ScopeOptions, SendOptions, WaitOptions } from "./space-types.ts";
 import { requireKnown } from "./validate.ts";
 
@@ -22,9 +23,7 @@ export class HostMailbox implements Mailbox {
   }
 
   async send(value: unknown, options: SendOptions = {}): Promise<boolean> {
-    requireKnown(options, ["id", "ttl", "scope"], "send");
-    const mail = this.#session.requests.mail(this.address, canonical(value, "value"), options.scope ?? this.#scope);
-    return publishOnce(this.#session, mail, options);
+    return this.#session.change(prepareSend(this.#session, this.address, value, options, this.#scope));
   }
 
   receive<Result>(first?: unknown, second?: unknown): Promise<Result | undefined> {
@@ -58,6 +57,6 @@ export class HostMailbox implements Mailbox {
 
   async reply(envelope: Envelope, value: unknown): Promise<void> {
     const reply = this.#session.requests.reply(envelope?.replyTo, canonical(value, "value"), envelope?.scope);
-    await publishOnce(this.#session, reply, {});
+    await this.#session.change(preparePublish(this.#session, reply, {}));
   }
 }

@@ -1,16 +1,14 @@
 import { search } from "../dataspace/search.ts";
 import { indexShape, mayIndexShape } from "../dataspace/term-index.ts";
-import { BY_HOST, publish } from "../dataspace/tuples.ts";
-import type { Entry, Interest, Mode, Publication } from "../executor/space-packet.ts";
+import type { Entry, Interest, Mode } from "../executor/space-packet.ts";
 import { decodeContent, readLeaseMs } from "../executor/space-requests.ts";
 import { project, unproject } from "../query/projection.ts";
-import { parseDuration } from "../values/duration.ts";
 import { CursorsError } from "../values/errors.ts";
-import { readId, readName } from "../values/name.ts";
 import { captureFrom, readPattern } from "../values/pattern.ts";
 import { canonical, type Value, type ValueMap } from "../values/value.ts";
 import type { HostFacet } from "./host-facet.ts";
 import { awaitMatch, observeChanges, quietly, untilOf } from "./host-matching.ts";
+import { prepareOut, publicationOf } from "./publishing.ts";
 import type { Session } from "./session.ts";
 import type {
   Assertion,
@@ -21,9 +19,7 @@ import type {
   Observed,
   OutOptions,
   PatternInput,
-  PublishOptions,
   ScopeOptions,
-  SendOptions,
   Space,
   SpaceCalls,
   TupleInput,
@@ -33,16 +29,6 @@ import { invalid, readChoice, readCount, readMoment, requireKnown, requireObject
 import { withinFacet } from "./within-facet.ts";
 
 export const WAIT_OPTIONS = ["timeout", "signal", "scope"] as const;
-
-/** Stores a tuple or mail. False if its id had been used. */
-export function publishOnce(session: Session, given: Publication, { id, ttl }: SendOptions): Promise<boolean> {
-  const publication = {
-    ...given,
-    id: id === undefined ? undefined : readId(id),
-    expiresAt: ttl === undefined ? given.expiresAt : session.body.clock.now() + parseDuration(ttl, "ttl"),
-  };
-  return session.change((transaction) => publish(transaction, BY_HOST, publication) !== undefined);
-}
 
 /** A callback may stand before its options or after them. */
 export function splitCallback<Work>(first: unknown, second: unknown, call: string): [Work | undefined, WaitOptions] {
@@ -91,7 +77,10 @@ class Calls implements SpaceCalls {
       throw invalid("assert takes lease or leaseUntil, not both");
     const leaseMs = expiresAt === undefined ? readLeaseMs(options.lease) : undefined;
     const facet = this.#facet;
-    const held = await facet.assert({ ...this.#publication("assertion", options.tuple, options), expiresAt }, leaseMs);
+    const held = await facet.assert(
+      { ...publicationOf(this.#session, "assertion", options.tuple, options), expiresAt },
+      leaseMs,
+    );
     return {
       retract: async () => facet.retract(held),
       replace: async (tuple, replacing = {}) => {
@@ -123,8 +112,7 @@ class Calls implements SpaceCalls {
   }
 
   async out(tuple: TupleInput, options: OutOptions = {}): Promise<boolean> {
-    requireKnown(options, ["attributes", "publisher", "ttl", "id", "scope"], "out");
-    return publishOnce(this.#session, this.#publication("tuple", tuple, options), options);
+    return this.#session.change(prepareOut(this.#session, tuple, options));
   }
 
   async query<Captures>(
@@ -198,21 +186,6 @@ class Calls implements SpaceCalls {
         },
       }) as Promise<Result | undefined>;
     });
-  }
-
-  #publication(
-    sort: "assertion" | "tuple",
-    tuple: unknown,
-    { attributes, publisher, scope }: PublishOptions,
-  ): Publication {
-    const { requests } = this.#session;
-    const publication = requests.publication(
-      sort,
-      canonical(tuple, "tuple"),
-      canonical(attributes, "attributes"),
-      scope,
-    );
-    return publisher === undefined ? publication : { ...publication, publisher: readName(publisher, "publisher") };
   }
 
   #interest(mode: Mode, pattern: PatternInput, { scope }: ScopeOptions): Interest {

@@ -12,11 +12,13 @@ import type { LogEntry } from "../store/logs.ts";
 import type { Gauge } from "../store/metrics.ts";
 import type { Duration } from "../values/duration.ts";
 import type { Value } from "../values/value.ts";
+import type { Application } from "./application-types.ts";
 import type { QueryOptions } from "./query.ts";
 import type { Sharing } from "./sharing-types.ts";
 import type { Mailbox, ScopeOptions, Space } from "./space-types.ts";
 import type { Status } from "./status.ts";
 
+export type * from "./application-types.ts";
 export type * from "./sharing-types.ts";
 export type * from "./space-types.ts";
 export type {
@@ -209,7 +211,7 @@ export interface Metrics {
   statuses: Record<Status, number>;
 }
 
-export interface Machine extends Sharing {
+export interface Machine extends Sharing, Application {
   readonly space: Space;
   mailbox(address: string, options?: ScopeOptions): Mailbox;
   /** Runs one SELECT, read-only and within the query limits. */

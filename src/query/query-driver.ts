@@ -1,8 +1,7 @@
-import type { Driver } from "../store/driver.ts";
+import type { Authorizer, Driver } from "../store/driver.ts";
 import type { Cell, QueryRequest } from "./runner.ts";
 
-/** Is asked about each action as a statement compiles, with SQLite's code for the action and its two details. */
-export type Authorizer = (action: number, first: string | null, second: string | null) => boolean;
+export type { Authorizer };
 
 /** A table whose rows are made as they are read. */
 export interface VirtualTable {

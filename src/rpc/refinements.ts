@@ -24,9 +24,11 @@ export function refine(kind: Kind, proxy: Remote, proxies: Proxies, isBatched: b
 }
 
 function refineMachine(machine: Remote, proxies: Proxies, isBatched: boolean): void {
-  const { mailbox, close } = machine;
+  const { mailbox, transaction, close } = machine;
   const { client } = proxies;
   machine.mailbox = (address, options) => Object.assign(mailbox(address, options) as object, { address });
+  // A promise made here would not stop a batch, so the server is left to refuse what stands in for the function.
+  machine.transaction = (steps) => transaction(typeof steps === "function" ? null : steps);
   machine.install = findingModules(machine.install, proxies, isBatched);
   machine.check = findingModules(machine.check, proxies, isBatched);
   machine.close = async (options) => {

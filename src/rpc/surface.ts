@@ -1,13 +1,33 @@
 // All that can be called over a port. Both ends are driven by this table, and the compiler holds it to the public
 // types, so a new method that takes and gives plain data or handles needs one line here and nothing else.
 
-import type { Assertion, Connection, Facet, Handle, Mailbox, Space, SpaceCalls } from "../machine/types.ts";
+import type {
+  Assertion,
+  Connection,
+  Facet,
+  Handle,
+  Mailbox,
+  Space,
+  SpaceCalls,
+  TableReceiver,
+  Tables,
+} from "../machine/types.ts";
 import { CursorsError } from "../values/errors.ts";
 import { getField } from "../values/value.ts";
 import type { Step } from "./protocol.ts";
 import type { RemoteMachine } from "./types.ts";
 
-export type Kind = "machine" | "handle" | "space" | "facet" | "assertion" | "mailbox" | "connection" | "iterator";
+export type Kind =
+  | "machine"
+  | "handle"
+  | "space"
+  | "facet"
+  | "assertion"
+  | "mailbox"
+  | "connection"
+  | "tables"
+  | "receiver"
+  | "iterator";
 
 export type Member =
   | "call"
@@ -39,6 +59,8 @@ export const SURFACE: Readonly<Record<Kind, Readonly<Record<string, Member>>>> =
     space: ["property", "space"],
     mailbox: ["view", "mailbox"],
     query: "call",
+    transaction: "call",
+    tables: ["property", "tables"],
     attachLocal: "call",
     check: "call",
     install: "call",
@@ -71,6 +93,8 @@ export const SURFACE: Readonly<Record<Kind, Readonly<Record<string, Member>>>> =
   assertion: { retract: "call", replace: "call" } satisfies Members<Assertion>,
   mailbox: { send: "call", receive: "wait", exchange: "wait", reply: "call" } satisfies Members<Mailbox, "address">,
   connection: { status: "call", flush: "wait", close: "end" } satisfies Members<Connection>,
+  tables: { share: "call", unshare: "call", receive: ["promise", "receiver"] } satisfies Members<Tables>,
+  receiver: { status: "call", catchUp: "call", skip: "call", close: "end" } satisfies Members<TableReceiver>,
   iterator: { next: "call", return: "call" },
 };
 

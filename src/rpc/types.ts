@@ -35,7 +35,7 @@ export type Batched<Target> = {
     ? Target[Name] extends (...given: Given) => Promise<Handle | undefined>
       ? (...given: { [Index in keyof Given]: Given[Index] | Promise<Given[Index]> }) => Promised<Result>
       : Target[Name] & ((...given: { [Index in keyof Given]: Given[Index] | Promise<Given[Index]> }) => Promise<Result>)
-    : Name extends "space"
+    : Name extends "space" | "tables"
       ? Batched<Target[Name]>
       : Target[Name];
 };

@@ -22,8 +22,40 @@ export interface Driver {
   isInTransaction(): boolean;
   /** Registers a function as deterministic and direct-only, with any number of arguments. */
   defineFunction(name: string, implementation: (...parts: (SqlValue | bigint)[]) => SqlValue): void;
+  /** Loaded when it is first needed. Left out where no application shares the connection. */
+  loadApplicationDriver?(): Promise<ApplicationDriver>;
   /** A driver may keep the file open until the statements that it prepared are collected as garbage. */
   close(): void;
+}
+
+/** Is asked about each action as a statement compiles: SQLite's code for it, its two details, and where it stands. */
+export type Authorizer = (
+  action: number,
+  first: string | null,
+  second: string | null,
+  database: string | null,
+  trigger: string | null,
+) => boolean;
+
+/** Every integer is a `bigint`, and every `number` a float. */
+export type ExactValue = SqlValue | bigint;
+
+export type ExactStatement = (parameters: ExactValue[] | Record<string, ExactValue>) => {
+  columns: string[];
+  rows: ExactValue[][];
+};
+
+/** What the application's own SQL needs of the machine's connection. */
+export interface ApplicationDriver {
+  /**
+   * Is asked about whatever compiles while it is set. SQLite compiles all of a connection's statements again when its
+   * authorizer changes, so the driver installs one for good, which consults this.
+   */
+  guard: Authorizer | undefined;
+  /** The statement must not be run once the schema has changed. */
+  prepare(sql: string): ExactStatement;
+  /** Begins a session of SQLite's session extension on one table. */
+  record(table: string): { changeset(): Uint8Array; close(): void };
 }
 
 /** For a driver that fetches rows as lists. Generated code gives all the rows of a statement one fast shape. */

@@ -40,6 +40,8 @@ export function initialise(driver: Driver, path: string, laterLayers: string): v
   driver.exec("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
   // The cache holds the inner pages of indexes over millions of rows, so that a lookup reads only its leaf.
   driver.exec("PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384");
+  // For the application's tables. Builds of SQLite differ in their default.
+  driver.exec("PRAGMA foreign_keys = ON");
   defineStableId(driver);
   if (found === "ours") return;
   driver.exec("BEGIN IMMEDIATE");

@@ -43,7 +43,7 @@ export class Transaction implements Connection {
   hasNewsForHosts = false;
   hasSavedCounters = false;
   readonly #connection: Connection;
-  readonly #isIsolating: boolean;
+  #isIsolating: boolean;
   readonly #callbacks: (() => void)[] = [];
   readonly #lastKeys = new Map<LastKey, number>();
 
@@ -100,6 +100,16 @@ export class Transaction implements Connection {
       }
       if (this.#isIsolating) this.use(releaseSavepoint).get();
     }
+  }
+
+  /**
+   * For a job of `isolate` that must not be run twice, before it writes. It and all later jobs get savepoints, so
+   * nothing can have the transaction started again.
+   */
+  isolateFromHere(): void {
+    if (this.#isIsolating) return;
+    this.use(savepoint).get();
+    this.#isIsolating = true;
   }
 
   runCallbacks(): void {

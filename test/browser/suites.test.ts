@@ -20,6 +20,9 @@ const IN_MEMORY_ONLY = [
   "query/query",
   "scheduler/leases",
   "scheduler/turns",
+  "tables/bad-mail",
+  "tables/sharing",
+  "tables/transaction",
 ].map((name) => `${name}.test.ts`);
 
 /** These are about Node's files and processes. What a browser does instead is in storage.test.ts and sql.test.ts. */

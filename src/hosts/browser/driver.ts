@@ -1,8 +1,9 @@
-import type { QueryDriver } from "../../query/query-driver.ts";
+import type { Authorizer, QueryDriver } from "../../query/query-driver.ts";
 import type { Cell, QueryRequest } from "../../query/runner.ts";
+import type { ApplicationDriver } from "../../store/driver.ts";
 import { messageOf } from "../../values/errors.ts";
 import { Heap } from "./heap.ts";
-import { type Pointer, type Sqlite, takeQuotaNotice } from "./sqlite.ts";
+import { type Pointer, type Sqlite, takeQuotaNotice, withOutput } from "./sqlite.ts";
 import { type Connection, SCRATCH_BYTES, SQLITE_DONE, SQLITE_ROW, WasmStatement } from "./statement.ts";
 import { defineTable } from "./virtual-table.ts";
 
@@ -36,7 +37,16 @@ export function openDriver(sqlite: Sqlite, file: string, vfs?: string): WasmDriv
     },
   };
   let isOpen = true;
-  const unfinalised = new FinalizationRegistry((statement: Pointer) => isOpen && c.sqlite3_finalize(statement));
+  let application: ApplicationDriver | undefined;
+  /** Stays on the connection, but for the length of a query. */
+  let standingAuthorizer: Authorizer | undefined;
+  /** SQLite's own list also has those of virtual tables, which finalise theirs themselves. */
+  const statements = new Set<Pointer>();
+  const unfinalised = new FinalizationRegistry(finalise);
+
+  function finalise(statement: Pointer): void {
+    if (statements.delete(statement)) c.sqlite3_finalize(statement);
+  }
 
   function check(resultCode: number): void {
     if (resultCode !== 0) throw connection.errorOf(resultCode);
@@ -47,6 +57,7 @@ export function openDriver(sqlite: Sqlite, file: string, vfs?: string): WasmDriv
       heap.lend(sql, (at, length) => c.sqlite3_prepare_v2(database, at, length, output, 0)),
     );
     check(resultCode);
+    statements.add(statement);
     return statement;
   }
 
@@ -81,16 +92,14 @@ export function openDriver(sqlite: Sqlite, file: string, vfs?: string): WasmDriv
         yield Array.from({ length }, (_, column) => heap.readValue(c.sqlite3_column_value(statement, column)));
       }
     } finally {
-      c.sqlite3_finalize(statement);
+      finalise(statement);
     }
   }
 
   function close(): void {
     if (!isOpen) return;
     isOpen = false;
-    for (let left = c.sqlite3_next_stmt(database, 0); left !== 0; left = c.sqlite3_next_stmt(database, 0)) {
-      c.sqlite3_finalize(left);
-    }
+    for (const statement of statements) finalise(statement);
     capi.sqlite3_close_v2(database);
     wasm.dealloc(connection.scratch);
   }
@@ -101,7 +110,7 @@ export function openDriver(sqlite: Sqlite, file: string, vfs?: string): WasmDriv
     close();
     throw thrown;
   }
-  return {
+  const driver: WasmDriver = {
     sqlite,
     connection,
     exec: (sql) => check(heap.lend(`${sql}\0`, (at) => c.sqlite3_exec(database, at, 0, 0, 0))),
@@ -115,9 +124,20 @@ export function openDriver(sqlite: Sqlite, file: string, vfs?: string): WasmDriv
     defineFunction: (name, implementation) => define(name, -1, capi.SQLITE_DIRECTONLY, implementation),
     replaceFunction: (name, implementation) => define(name, 1, capi.SQLITE_INNOCUOUS, implementation),
     defineTable: (name, table) => check(defineTable(sqlite, connection, name, table)),
-    setAuthorizer(allows): void {
-      const ask = (_: Pointer, action: number, first: string | 0, second: string | 0): 0 | 1 =>
-        allows?.(action, first || null, second || null) ? capi.SQLITE_OK : capi.SQLITE_DENY;
+    async loadApplicationDriver(): Promise<ApplicationDriver> {
+      const { applicationDriver } = await import("./application-driver.ts");
+      if (application === undefined) {
+        application = applicationDriver(driver);
+        standingAuthorizer = (...action) => application?.guard?.(...action) ?? true;
+        if (isOpen) driver.setAuthorizer(undefined);
+      }
+      return application;
+    },
+    setAuthorizer(allows = standingAuthorizer): void {
+      const ask = (_: Pointer, action: number, ...[first, second, schema, trigger]: (string | 0)[]): 0 | 1 =>
+        allows?.(action, first || null, second || null, schema || null, trigger || null)
+          ? capi.SQLITE_OK
+          : capi.SQLITE_DENY;
       check(capi.sqlite3_set_authorizer(database, allows ? ask : (0 as never), 0));
     },
     select(sql, parameters) {
@@ -126,16 +146,5 @@ export function openDriver(sqlite: Sqlite, file: string, vfs?: string): WasmDriv
     },
     close,
   };
-}
-
-/** Calls a C function that gives a pointer through one of its parameters. */
-function withOutput({ wasm }: Sqlite, call: (output: Pointer) => number): [output: Pointer, resultCode: number] {
-  const mark = wasm.pstack.pointer;
-  try {
-    const output = wasm.pstack.allocPtr();
-    const resultCode = call(output);
-    return [wasm.peekPtr(output), resultCode];
-  } finally {
-    wasm.pstack.restore(mark);
-  }
+  return driver;
 }

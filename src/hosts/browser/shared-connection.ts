@@ -51,6 +51,7 @@ export class SharedConnection {
       },
       isInTransaction: driver.isInTransaction,
       defineFunction: driver.defineFunction,
+      loadApplicationDriver: driver.loadApplicationDriver,
       close: () => void this.#borrowers.delete(borrower),
     };
   }

@@ -41,3 +41,15 @@ export function loadSqlite(storage: Storage): Promise<Sqlite> {
     throw new CursorsError("WORKER_FAILED", problem, { cause });
   });
 }
+
+/** Calls a C function that gives a pointer through one of its parameters. */
+export function withOutput({ wasm }: Sqlite, call: (output: Pointer) => number): [output: Pointer, resultCode: number] {
+  const mark = wasm.pstack.pointer;
+  try {
+    const output = wasm.pstack.allocPtr();
+    const resultCode = call(output);
+    return [wasm.peekPtr(output), resultCode];
+  } finally {
+    wasm.pstack.restore(mark);
+  }
+}

@@ -2,6 +2,7 @@ import type * as DropIn from "@photostructure/sqlite";
 import type { QueryDriver } from "../../query/query-driver.ts";
 import type { Cell } from "../../query/runner.ts";
 import { rowMaker, type Statement } from "../../store/driver.ts";
+import { applicationDriver, prepareExact } from "./application-driver.ts";
 import { load } from "./load.ts";
 
 type Sqlite = Pick<typeof DropIn, "DatabaseSync">;
@@ -40,6 +41,8 @@ let chosen: Sqlite | undefined;
 export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): QueryDriver {
   chosen ??= sqlite();
   const database = new chosen.DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS, ...options });
+  const setAuthorizer: QueryDriver["setAuthorizer"] = (allows) =>
+    database.setAuthorizer(allows ? (...action) => (allows(...action) ? SQLITE_OK : SQLITE_DENY) : null);
   return {
     exec: (sql) => database.exec(sql),
     prepare: (sql) => wrapStatement(database.prepare(sql)),
@@ -51,16 +54,10 @@ export function openDriver(path: string, options: { readOnly?: boolean; timeout?
     replaceFunction(name, implementation): void {
       database.function(name, { deterministic: true, useBigIntArguments: true }, implementation);
     },
-    setAuthorizer(allows): void {
-      database.setAuthorizer(
-        allows ? (action, first, second) => (allows(action, first, second) ? SQLITE_OK : SQLITE_DENY) : null,
-      );
-    },
+    setAuthorizer,
+    loadApplicationDriver: async () => applicationDriver(database, setAuthorizer),
     select(sql, parameters) {
-      const statement = database.prepare(sql);
-      statement.setReadBigInts(true);
-      statement.setReturnArrays(true);
-      const columns = statement.columns().map((column) => column.name);
+      const { statement, columns } = prepareExact(database, sql);
       const rows = Array.isArray(parameters) ? statement.iterate(...parameters) : statement.iterate(parameters);
       return { columns, rows: rows as Iterable<Cell[]> };
     },
