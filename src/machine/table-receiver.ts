@@ -94,7 +94,7 @@ export class Receiver implements TableReceiver {
     if (this.#session.isClosing) return;
     await this.#session.change((transaction) => {
       endWait(transaction, ownerIn(transaction), this.#wait.slot, false);
-      letGo(transaction, this.#holder(transaction));
+      letGo(transaction, this.#holder(-ownerIn(transaction)));
     });
     this.#wait.close();
   }
@@ -128,6 +128,9 @@ export class Receiver implements TableReceiver {
   }
 
   async #takeRound(): Promise<void> {
+    const { body, scheduler } = this.#session;
+    // A round costs a sync, and a receiver may stand by for as long as it lives.
+    if (this.#last.state === "standby" && hasRival(body.store, this.#holder(scheduler.worker?.key as number))) return;
     // It is recorded for no client: to repeat a round is harmless, and to be given an old one's result is not.
     const round = await this.#session.change(
       (transaction) => this.#round(transaction),
@@ -136,14 +139,14 @@ export class Receiver implements TableReceiver {
     this.#last = { ...round, applied: this.#last.applied + round.applied, refused: this.#last.refused + round.refused };
   }
 
-  #holder(transaction: Transaction): Holder {
-    return [this.#source.scope, this.#source.address, -ownerIn(transaction), this.#wait.slot];
+  #holder(worker: number): Holder {
+    return [this.#source.scope, this.#source.address, worker, this.#wait.slot];
   }
 
   #round(transaction: Transaction): Round {
     transaction.isolateFromHere();
     const round: Round = { state: "receiving", problem: undefined, applied: 0, refused: 0, hasMore: false };
-    const holder = this.#holder(transaction);
+    const holder = this.#holder(-ownerIn(transaction));
     if (hasRival(transaction, holder)) return { ...round, state: "standby" };
     const plan = { interest: this.#interest, until: null, isTentative: true };
     for (let bytes = 0; !round.hasMore; ) {

@@ -223,7 +223,9 @@ test("one receiver holds an address, and the next takes up what it was blocked o
   await carry();
   const other = await bob.open();
   const second = await other.tables.receive("inbox");
-  expect((await second.status()).state).toBe("standby");
+  const { counters } = await other.metrics();
+  expect((await second.catchUp()).state).toBe("standby");
+  expect((await other.metrics()).counters.synced_transactions).toBe(counters.synced_transactions);
   await bob.machine.close();
   await other.grant("changes:notes");
   await bob.advance(1000);

@@ -136,11 +136,12 @@ test("a statement that fails can be caught, and the rest commits", async () => {
   expect((await notes()).map(({ text }) => text)).toEqual(["first", "second"]);
 });
 
-test("a statement follows the schema, through a change that is undone", async () => {
-  const { machine, exec, notes } = await bodyWith(`${NOTES}; INSERT INTO notes (id) VALUES (1)`);
+test("a statement follows the schema, through a change that is undone and another process's", async () => {
+  const { machine, open, notes } = await bodyWith(`${NOTES}; INSERT INTO notes (id) VALUES (1)`);
   const undone = [{ exec: "ALTER TABLE notes ADD gone" }, { all: "SELECT * FROM notes" }, { exec: "nonsense" }];
   await failureOf(machine.transaction(undone));
-  await exec("ALTER TABLE notes ADD kept DEFAULT 5");
+  const other = await open();
+  await other.transaction([{ exec: "ALTER TABLE notes ADD kept DEFAULT 5" }]);
   expect(await notes()).toEqual([{ id: 1, text: null, stars: null, kept: 5 }]);
 });
 
