@@ -18,7 +18,8 @@ const OPTIONS = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 160,
-  external: Object.keys(dependencies),
+  // The last two would speed up `ws`, which does without them.
+  external: [...Object.keys(dependencies), "bufferutil", "utf-8-validate"],
   // Commander is CommonJS and requires Node's own modules.
   banner: {
     js: 'import { createRequire as makeRequire } from "node:module";\nconst require = makeRequire(import.meta.url);',
@@ -35,6 +36,7 @@ const { metafile } = await build({
   entryPoints: {
     index: "src/index.ts",
     thread: "src/thread.ts",
+    hub: "src/hub.ts",
     cursors: "src/cli/main.ts",
     "machine-main": "src/hosts/node/machine-main.ts",
   },
@@ -43,6 +45,15 @@ const { metafile } = await build({
 const programs = await build({
   ...OPTIONS,
   entryPoints: ["src/hosts/node/query-main.ts", "src/hosts/node/executor-main.ts"],
+});
+
+// A Durable Object has nothing of Node.
+await build({
+  ...OPTIONS,
+  platform: "neutral",
+  target: "es2023",
+  banner: {},
+  entryPoints: { cloudflare: "src/hosts/cloudflare/index.ts" },
 });
 
 for (const path of Object.keys({ ...metafile.outputs, ...programs.metafile.outputs }))

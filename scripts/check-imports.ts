@@ -24,6 +24,7 @@ const LAYERS = [
   "hosts",
   "index.ts",
   "thread.ts",
+  "hub.ts",
   "cli",
 ];
 

@@ -18,7 +18,15 @@ export class CommandError extends CursorsError {
 }
 
 /** Calling again in the same way may succeed, so these are not wrong calls. */
-const TROUBLES = ["DATABASE_BUSY", "STORAGE_FULL", "STORAGE_FAILED", "DAMAGED_VALUE", "QUERY_FAILED"];
+const TROUBLES = [
+  "DATABASE_BUSY",
+  "STORAGE_FULL",
+  "STORAGE_FAILED",
+  "DAMAGED_VALUE",
+  "QUERY_FAILED",
+  "HUB_UNREACHABLE",
+  "LISTEN_FAILED",
+];
 
 /** Prints what went wrong and gives the exit status. */
 export function reportError(error: unknown, asJson: boolean): number {

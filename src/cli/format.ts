@@ -72,7 +72,14 @@ function describeAwaited(wait: Exclude<WaitingFor, { kind: "sleep" }>): string {
     case "grant":
       return `a grant of ${wait.capabilities.join(", ")}`;
     case "children":
+      if (wait.unplaced !== undefined) return `a body to run ${wait.unplaced[0].id}: ${wait.unplaced[0].reason}`;
       return `the end of ${wait.ids.slice(0, SHOWN_IDS).join(", ")}${wait.ids.length > SHOWN_IDS ? " and more" : ""}`;
+    case "placement":
+      return `a body to run it: ${wait.reason}`;
+    case "body":
+      return `its run on the body ${wait.body.slice(0, 12)}`;
+    case "query":
+      return `the hub's matches of ${preview(wait.pattern)}`;
     case "turn":
       return "its turn in a map";
     case "take":

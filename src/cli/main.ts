@@ -4,14 +4,18 @@ import manifest from "../../package.json" with { type: "json" };
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addHistory } from "./commands/history.ts";
+import { addHub } from "./commands/hub.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addOut } from "./commands/out.ts";
 import { addPs } from "./commands/ps.ts";
 import { addRun } from "./commands/run.ts";
+import { addScopeCommand } from "./commands/scope.ts";
 import { addSend } from "./commands/send.ts";
 import { addShow } from "./commands/show.ts";
 import { addSql } from "./commands/sql.ts";
+import { addToken } from "./commands/token.ts";
 import { addTuples } from "./commands/tuples.ts";
+import { addVerify } from "./commands/verify.ts";
 import { EXIT_WRONG_CALL, reportError } from "./errors.ts";
 import { exitWhenFlushed, writeErr, writeOut } from "./output.ts";
 
@@ -32,7 +36,8 @@ const cursors = new Command("cursors")
   .exitOverride();
 
 const COMMANDS = [addRun, addCheck, addPs, addShow, addLogs, addHistory, addCancel, addOut, addTuples, addSend, addSql];
-for (const add of COMMANDS) add(cursors);
+const SHARING_COMMANDS = [addHub, addToken, addScopeCommand, addVerify];
+for (const add of [...COMMANDS, ...SHARING_COMMANDS]) add(cursors);
 
 let asJson = false;
 cursors.hook("preAction", (_, command) => {

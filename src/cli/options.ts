@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../values/duration.ts";
 
 const DEFAULT_DATABASE = ".cursors/body.db";
@@ -10,12 +10,17 @@ export interface CommonOptions {
 
 /** Adds a command with the options that all of them take, and examples at the end of its help. */
 export function addCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
-  return parent
-    .command(usage)
-    .description(description)
+  return addExamples(parent.command(usage).description(description), examples)
     .option("--db <path>", "the database", parseText, DEFAULT_DATABASE)
-    .option("--json", "print JSON, for scripts")
-    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  cursors ${example}`).join("\n")}`);
+    .option("--json", "print JSON, for scripts");
+}
+
+export function addExamples(command: Command, examples: string[]): Command {
+  return command.addHelpText("after", `\nExamples:\n${examples.map((example) => `  cursors ${example}`).join("\n")}`);
+}
+
+export function ownerTokenOption(remark: string): Option {
+  return new Option("--token <token>", `the hub's own token; ${remark}`).env("CURSORS_HUB_TOKEN").argParser(parseText);
 }
 
 export function addScope(command: Command): Command {

@@ -7,6 +7,7 @@ import type { Transaction } from "../store/transaction.ts";
 import { encodeValue, equalBytes } from "../values/encoding.ts";
 import { fingerprintOf } from "../values/terms.ts";
 import { readPlaced } from "./entries.ts";
+import { sendLease, sendRetraction } from "./shared/outgoing.ts";
 import { type Cause, depart, publish, publisherOf } from "./tuples.ts";
 
 export interface HoldRow extends Slot {
@@ -47,6 +48,7 @@ const markLapsed = sql<HoldKey>(`UPDATE assertion_holds SET is_lapsed = 1 WHERE 
 const STANDING = "FROM assertion_holds INDEXED BY assertion_holds_by_tuple WHERE tuple = ?1 AND is_lapsed = 0";
 const selectLeases = sql<[tuple: number], { leaseMs: number | null; expiresAt: number | null }>(`
   SELECT (SELECT max(lease_ms) ${STANDING}) AS leaseMs, (SELECT max(expires_at) ${STANDING} AND lease_ms IS NULL) AS expiresAt`);
+const selectUnrepublished = sql<[tuple: number], HoldRow>(`SELECT ${HOLD_COLUMNS} ${STANDING} AND NOT republish`);
 const setLease = sql<[leaseMs: number | null, expiresAt: number | null, key: number]>(`
   UPDATE cursor_tuples SET lease_ms = ?1, expires_at = ?2 WHERE key = ?3 AND (lease_ms IS NOT ?1 OR expires_at IS NOT ?2)`);
 
@@ -115,6 +117,11 @@ export function lapse(transaction: Transaction, hold: HoldRow): void {
   else endHolds(transaction, [hold], "expired");
 }
 
+/** For an assertion that a hub has let lapse: ends the holds whose facets do not republish. */
+export function endUnrepublished(transaction: Transaction, tuple: number): void {
+  endHolds(transaction, transaction.use(selectUnrepublished).all(tuple), "expired");
+}
+
 export function republish(transaction: Transaction, { owner, facet, slot }: HoldRow): void {
   assertAgain(transaction, transaction.use(selectStored).get(owner, facet, slot) as Stored);
 }
@@ -133,6 +140,9 @@ function assertAgain(transaction: Transaction, stored: Stored): void {
 /** Gives an assertion the longest lease among its holds, or ends it if none stands. */
 function recount(transaction: Transaction, tuple: number, ending: "retracted" | "expired"): void {
   const { leaseMs = null, expiresAt = null } = transaction.use(selectLeases).get(tuple) ?? {};
-  if (leaseMs === null && expiresAt === null) depart(transaction, readPlaced(transaction, tuple), ending);
-  else transaction.use(setLease).get(leaseMs, expiresAt, tuple);
+  if (leaseMs === null && expiresAt === null) {
+    if (depart(transaction, readPlaced(transaction, tuple), ending)) sendRetraction(transaction, tuple);
+  } else if (transaction.use(setLease).run(leaseMs, expiresAt, tuple) > 0) {
+    sendLease(transaction, tuple, { leaseMs: leaseMs ?? undefined, expiresAt: expiresAt ?? undefined });
+  }
 }

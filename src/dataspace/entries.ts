@@ -3,9 +3,13 @@ import { decodeContent } from "../executor/space-requests.ts";
 import { sql } from "../store/sql.ts";
 import type { Reader } from "../store/transaction.ts";
 import type { Value } from "../values/value.ts";
-import { ENVELOPE_ID, LEASE_UNTIL } from "./schema.ts";
+import { ENVELOPE_ID, LEASE_UNTIL, SENDER } from "./schema.ts";
 
-export type TupleStatus = "live" | "reserved" | "taken" | "retracted" | "expired";
+/**
+ * The last three are for shared scopes: another body's assertion whose hub has gone unheard, an entry of which the hub
+ * tells this body no more, and one of its own that the hub would not have.
+ */
+export type TupleStatus = "live" | "reserved" | "taken" | "retracted" | "expired" | "lapsed" | "unseen" | "refused";
 
 /** A row of `cursor_tuples`, as the indexes see it. */
 export interface Placed {
@@ -22,7 +26,7 @@ export const ENTRY_COLUMNS = `t.key, t.content, t.publisher, t.grant, ${LEASE_UN
 
 /** What mail has besides, of the same row. */
 export const ENVELOPE_COLUMNS = `${ENVELOPE_ID} AS id, t.scope, t.published_at AS sentAt, t.expires_at AS expiresAt,
-  t.reply_to AS replyTo, (SELECT id FROM continuations WHERE key = t.continuation) AS sender, t.kind AS address`;
+  t.reply_to AS replyTo, ${SENDER} AS sender, t.kind AS address`;
 
 const selectEntry = sql<[key: number], Entry>(`SELECT ${ENTRY_COLUMNS} FROM cursor_tuples t WHERE key = ?`);
 const selectStored = sql<[key: number], StoredRow>("SELECT key, scope, sort, content FROM cursor_tuples WHERE key = ?");

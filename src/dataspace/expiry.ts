@@ -4,10 +4,12 @@ import { sql } from "../store/sql.ts";
 import type { Reader, Transaction } from "../store/transaction.ts";
 import { endHolds, HOLD_COLUMNS, type HoldRow } from "./assertions.ts";
 import { readPlaced } from "./entries.ts";
+import { LEASED_BY_OTHERS, lapseUnheard } from "./shared/mirror.ts";
 import { fillIndexes } from "./term-index.ts";
 import { depart } from "./tuples.ts";
 
-const TUPLES = "cursor_tuples WHERE expires_at IS NOT NULL AND status = 'live' AND sort <> 'assertion'";
+const TUPLES = `cursor_tuples INDEXED BY cursor_tuples_expiring
+  WHERE expires_at IS NOT NULL AND status = 'live' AND (sort <> 'assertion' OR (body <> 1 AND lease_ms IS NULL))`;
 const HOLDS = "assertion_holds WHERE expires_at IS NOT NULL";
 const HOST_WAITS = "owner < 0 AND is_ready = 0 AND expires_at IS NOT NULL";
 
@@ -15,6 +17,7 @@ const selectNext = sql<[], { at: number | null }>(`
   SELECT min(at) AS at FROM (
     SELECT min(expires_at) AS at FROM ${TUPLES}
     UNION ALL SELECT min(expires_at) FROM ${HOLDS}
+    UNION ALL SELECT lost_at + (SELECT min(lease_ms) FROM ${LEASED_BY_OTHERS} AND scope = s.name) FROM shared_scopes s
     UNION ALL SELECT min(expires_at) FROM cursor_interests INDEXED BY cursor_interests_expiring WHERE ${HOST_WAITS})`);
 
 const selectDue = sql<[now: number], HoldRow | { owner: null; tuple: number }>(`
@@ -41,6 +44,7 @@ export function expire(transaction: Transaction): void {
       if (due.owner === null) depart(transaction, readPlaced(transaction, due.tuple), "expired");
       else endHolds(transaction, [due], "expired");
     }
+    lapseUnheard(transaction);
     agenda.expiryAt = readNextExpiry(transaction);
   }
   if (fillIndexes(transaction)) agenda.expiryAt = Number.NEGATIVE_INFINITY;

@@ -5,6 +5,10 @@ import { sql } from "../store/sql.ts";
 import type { LastKey, Reader, Transaction } from "../store/transaction.ts";
 import { ENTRY_COLUMNS, ENVELOPE_COLUMNS, readEntry, readEnvelope, toEnvelope } from "./entries.ts";
 import { searchAndLearn } from "./search.ts";
+import { closeAsk, openAsk, putOffTimeout } from "./shared/asks.ts";
+import { forgetUnobserved } from "./shared/mirror.ts";
+import { RIGHT_TO_ASK } from "./shared/records.ts";
+import { findShared, isOnline, requireRight } from "./shared/scopes.ts";
 import { consume, depart, putBack, withdraw } from "./tuples.ts";
 import { anchorShape } from "./waiting-shapes.ts";
 
@@ -91,10 +95,12 @@ const removeChanges = sql<[interest: number]>("DELETE FROM observed_changes WHER
 /** A row with neither `matched` nor `found` waits in the index. Gives its key. */
 export function storeInterest(
   transaction: Transaction,
-  { owner, slot, facet, head, until }: Waiter,
-  { mode, scope, grant, pattern, shape, constants }: Interest,
+  waiter: Waiter,
+  interest: Interest,
   details: { arm?: number; matched?: number; request?: number; found?: string | null },
 ): number {
+  const { owner, slot, facet, head, until } = waiter;
+  const { mode, scope, grant, pattern, shape, constants } = interest;
   const { arm = 0, matched = null, request = null, found } = details;
   const isWaiting = matched === null && found === undefined;
   const key = transaction.nextKey(lastKey);
@@ -120,11 +126,27 @@ export function storeInterest(
       isWaiting ? anchorShape(transaction, mode, shape) : null,
     );
   if (isWaiting && owner < 0) transaction.agenda.noteExpiry(until);
+  if (isWaiting) askHub(transaction, key, waiter, interest);
   return key;
+}
+
+function askHub(
+  transaction: Transaction,
+  key: number,
+  waiter: Waiter,
+  interest: Interest,
+  limit?: [matches: number, bytes: number],
+): void {
+  const shared = findShared(transaction, interest.scope);
+  if (shared === undefined) return;
+  if (waiter.owner < 0) requireRight(transaction, interest.scope, RIGHT_TO_ASK[interest.mode]);
+  openAsk(transaction, shared, key, interest, limit);
+  putOffTimeout(transaction, key, waiter);
 }
 
 /** The oldest present match, which is reserved if the interest consumes. */
 export function claimMatch(transaction: Transaction, interest: Interest): Entry | undefined {
+  if (interest.mode !== "interest" && findShared(transaction, interest.scope) !== undefined) return undefined;
   const found = searchAndLearn(transaction, interest).next().value;
   if (found !== undefined && interest.mode !== "interest") depart(transaction, found, "reserved");
   return found?.entry;
@@ -154,7 +176,10 @@ export function readMail(reader: Reader, owner: number, slot: number): Matched |
   return row && { arm: 0, mode: "receive", pattern: "", entry: row, envelope: toEnvelope(row) };
 }
 
-/** Notes which tuples match now, since the answer is read later and must be of one moment. */
+/**
+ * Notes which tuples match now, since the answer is read later and must be of one moment. If the scope's hub is in
+ * reach, the owner waits until its answer has replaced this one.
+ */
 export function storeQuery(
   transaction: Transaction,
   waiter: Waiter,
@@ -168,7 +193,9 @@ export function storeQuery(
     bytes += entry.content.length;
     if (keys.push(key) === limit || bytes > limitBytes) break;
   }
-  storeInterest(transaction, waiter, interest, { found: bytes > limitBytes ? null : JSON.stringify(keys) });
+  const key = storeInterest(transaction, waiter, interest, { found: bytes > limitBytes ? null : JSON.stringify(keys) });
+  if (limit > 0 && isOnline(transaction, interest.scope))
+    askHub(transaction, key, { ...waiter, until: transaction.now }, interest, [limit, limitBytes]);
 }
 
 export function readQuery(
@@ -206,7 +233,9 @@ function end(transaction: Transaction, outcomes: Outcome[], consumes: boolean): 
   const released: number[] = [];
   for (const { key, mode, matched, request, checkpoint } of outcomes) {
     transaction.use(remove).get(key);
+    const asked = closeAsk(transaction, key);
     if (mode === "observe") transaction.use(removeChanges).get(key);
+    if (mode === "observe" && asked !== undefined) forgetUnobserved(transaction, asked);
     if (request !== null) withdraw(transaction, request);
     if (matched === null || mode === "interest") continue;
     if (consumes) consume(transaction, matched, checkpoint);

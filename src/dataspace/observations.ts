@@ -7,6 +7,7 @@ import type { Reader, Transaction } from "../store/transaction.ts";
 import { ENTRY_COLUMNS } from "./entries.ts";
 import { storeInterest, type Waiter } from "./interests.ts";
 import { searchAndLearn } from "./search.ts";
+import { putOffTimeout } from "./shared/asks.ts";
 import { queueChange } from "./waiters.ts";
 
 /** A program works through one batch in one step, and holds it in its state. */
@@ -37,15 +38,20 @@ export function observe(transaction: Transaction, waiter: Waiter, interest: Inte
   return key;
 }
 
-/** Drops the changes up to `after`, and says whether the owner must now wait for more. */
-export function awaitChanges(transaction: Transaction, waiter: Waiter, after: number): "ready" | "waiting" | "ended" {
+/** Drops the changes up to `after`, and says whether the owner must now wait: for more, or for a hub's first answer. */
+export function awaitChanges(
+  transaction: Transaction,
+  waiter: Waiter,
+  after: number,
+): "ready" | "waiting" | "asking" | "ended" {
   const key = transaction.use(selectObservation).get(waiter.owner, waiter.slot)?.key;
   if (key === undefined) return "ended";
   transaction.use(acknowledge).get(key, after);
   const isReady = transaction.use(selectAny).get(key) !== undefined;
   transaction.use(markAwaited).get(waiter.head, isReady ? null : waiter.until, key);
-  if (!isReady && waiter.owner < 0) transaction.agenda.noteExpiry(waiter.until);
-  return isReady ? "ready" : "waiting";
+  if (isReady) return "ready";
+  if (waiter.owner < 0) transaction.agenda.noteExpiry(waiter.until);
+  return putOffTimeout(transaction, key, waiter) ? "asking" : "waiting";
 }
 
 export function findObservation(reader: Reader, owner: number, slot: number): number | undefined {

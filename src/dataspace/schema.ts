@@ -1,24 +1,31 @@
 // An `owner` is a continuation's key, or minus the key of the worker whose process made the row, or 0 for nobody.
 
+import { SHARING_SCHEMA } from "./shared/schema.ts";
+
+/** Another body's lease is renewed for as long as the hub is heard. */
+const RENEWED_AT = `iif(t.body = 1, (SELECT renewed_at FROM bodies WHERE key = 1),
+  (SELECT coalesce(lost_at, CAST(unixepoch('subsec') * 1000 AS INTEGER)) FROM shared_scopes WHERE name = t.scope))`;
+
 /** When the lease of the row `t` of `cursor_tuples` ends, unless it is renewed. Null for never. */
 export const LEASE_UNTIL = `iif(t.lease_ms IS NULL, t.expires_at,
-  max(t.lease_ms + (SELECT renewed_at FROM bodies WHERE key = t.body), coalesce(t.expires_at, 0)))`;
+  max(t.lease_ms + ${RENEWED_AT}, coalesce(t.expires_at, 0)))`;
 
-export const ENVELOPE_ID = "coalesce(t.id, t.publisher || '-' || t.key)";
+export const ENVELOPE_ID = "coalesce(t.id, t.name, substr(t.publisher, 1, 24) || '-' || t.key)";
 
-const CAUSE = `(SELECT id FROM bodies WHERE key = t.body) AS body,
-  (SELECT id FROM continuations WHERE key = t.continuation) AS continuation,
-  (SELECT cursor FROM checkpoints WHERE key = t.checkpoint) AS cursor`;
+export const SENDER = "coalesce(t.sender, (SELECT id FROM continuations WHERE key = t.continuation))";
+
+const BODY = "(SELECT id FROM bodies WHERE key = t.body) AS body";
+const CURSOR = "(SELECT cursor FROM checkpoints WHERE key = t.checkpoint)";
+const CAUSE = `${BODY}, ${SENDER} AS continuation, coalesce(t.sender_cursor, ${CURSOR}) AS cursor`;
 
 const IS_PRESENT = `t.status = 'live' AND coalesce(${LEASE_UNTIL} > unixepoch('subsec') * 1000, TRUE)`;
 
 export const DATASPACE_SCHEMA = `
 CREATE TABLE bodies (
   key INTEGER PRIMARY KEY,
-  id TEXT NOT NULL,
+  id TEXT NOT NULL UNIQUE,
   renewed_at INTEGER NOT NULL
 ) STRICT;
-INSERT INTO bodies VALUES (1, lower(hex(randomblob(12))), 0);
 
 CREATE TABLE cursor_tuples (
   key INTEGER PRIMARY KEY,
@@ -38,6 +45,10 @@ CREATE TABLE cursor_tuples (
   ended_at INTEGER,
   taken_by INTEGER,
   reply_to TEXT,
+  name TEXT,
+  turn INTEGER,
+  sender TEXT,
+  sender_cursor INTEGER,
   tuple TEXT NOT NULL,
   attributes TEXT NOT NULL,
   content BLOB NOT NULL,
@@ -45,17 +56,26 @@ CREATE TABLE cursor_tuples (
   room ANY AS (tuple ->> 1),
   CONSTRAINT known_sort CHECK (sort = 'tuple' OR sort = 'assertion' OR sort = 'mail' OR sort = 'reply'),
   CONSTRAINT known_status CHECK (
-    status = 'live' OR status = 'reserved' OR status = 'taken' OR status = 'retracted' OR status = 'expired'),
+    status = 'live' OR status = 'reserved' OR status = 'taken' OR status = 'retracted' OR status = 'expired'
+    OR status = 'lapsed' OR status = 'unseen' OR status = 'refused'),
   CONSTRAINT ended_has_a_time CHECK ((status = 'live' OR status = 'reserved') = (ended_at IS NULL)),
   CONSTRAINT assertion_is_never_taken CHECK (sort <> 'assertion' OR (status <> 'reserved' AND status <> 'taken'))
 ) STRICT;
 CREATE INDEX cursor_tuples_by_kind ON cursor_tuples (kind, room) WHERE status = 'live';
 CREATE INDEX cursor_tuples_by_checkpoint ON cursor_tuples (checkpoint) WHERE checkpoint IS NOT NULL;
 CREATE INDEX cursor_tuples_by_taker ON cursor_tuples (taken_by) WHERE taken_by IS NOT NULL;
-CREATE UNIQUE INDEX cursor_tuples_by_id ON cursor_tuples (id, scope, sort, coalesce(kind, '')) WHERE id IS NOT NULL;
+CREATE UNIQUE INDEX cursor_tuples_by_id ON cursor_tuples (id, scope, sort, coalesce(kind, ''))
+  WHERE id IS NOT NULL AND body = 1;
+CREATE UNIQUE INDEX cursor_tuples_by_name ON cursor_tuples (scope, name) WHERE name IS NOT NULL;
+CREATE INDEX cursor_tuples_leased_by_others ON cursor_tuples (scope, lease_ms)
+  WHERE body <> 1 AND lease_ms IS NOT NULL AND status = 'live';
+CREATE INDEX cursor_tuples_leased_to_hubs ON cursor_tuples (scope, lease_ms)
+  WHERE body = 1 AND name IS NOT NULL AND lease_ms IS NOT NULL AND status = 'live';
+CREATE INDEX cursor_tuples_granted ON cursor_tuples (scope, turn) WHERE turn IS NOT NULL AND status = 'reserved';
+CREATE INDEX cursor_tuples_lapsed ON cursor_tuples (scope) WHERE status = 'lapsed';
 CREATE INDEX cursor_tuples_asserted ON cursor_tuples (fingerprint) WHERE fingerprint IS NOT NULL;
 CREATE INDEX cursor_tuples_expiring ON cursor_tuples (expires_at)
-  WHERE expires_at IS NOT NULL AND status = 'live' AND sort <> 'assertion';
+  WHERE expires_at IS NOT NULL AND status = 'live' AND (sort <> 'assertion' OR (body <> 1 AND lease_ms IS NULL));
 
 CREATE TABLE tuple_terms (
   term INTEGER NOT NULL,
@@ -137,8 +157,9 @@ SELECT t.key, t.scope, t.kind AS address, t.tuple -> 1 AS value, ${ENVELOPE_ID} 
 FROM cursor_tuples t WHERE ${IS_PRESENT} AND t.sort = 'mail';
 
 CREATE VIEW live_interests AS
-SELECT t.key, t.scope, t.mode, t.pattern, t.grant, ${CAUSE}, t.expires_at,
+SELECT t.key, t.scope, t.mode, t.pattern, t.grant, ${BODY},
+  (SELECT id FROM continuations WHERE key = t.continuation) AS continuation, ${CURSOR} AS cursor, t.expires_at,
   (SELECT max(lease_until) FROM workers WHERE t.owner > 0 OR key = -t.owner) AS lease_until
 FROM cursor_interests t
 WHERE t.constants IS NOT NULL AND (t.mode = 'observe' OR coalesce(t.expires_at > unixepoch('subsec') * 1000, TRUE));
-`;
+${SHARING_SCHEMA}`;

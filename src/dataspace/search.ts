@@ -3,18 +3,20 @@ import { sql } from "../store/sql.ts";
 import type { Connection, Transaction } from "../store/transaction.ts";
 import { constantsOf } from "../values/shape.ts";
 import { ENTRY_COLUMNS, type Placed, tupleOf } from "./entries.ts";
+import { leapfrog } from "./leapfrog.ts";
 import { indexShape, termsToSearch } from "./term-index.ts";
 
+export type Sought = Pick<Interest, "mode" | "scope" | "shape" | "constants" | "terms">;
 export type Found = Placed & { entry: Entry };
 
-const READABLE: readonly Sort[] = ["assertion", "tuple"];
-const SORTS: Readonly<Record<Mode, readonly Sort[]>> = {
+export const READABLE: readonly Sort[] = ["assertion", "tuple"];
+export const SORTS: Readonly<Record<Mode, readonly Sort[]>> = {
   take: ["tuple"],
   interest: READABLE,
   query: READABLE,
   observe: READABLE,
   receive: ["mail"],
-  exchange: [],
+  exchange: ["reply"],
 };
 
 /** A search is costly once it has passed over this many tuples, and so many more for each that it has found. */
@@ -29,7 +31,7 @@ const selectLive = sql<[key: number, scope: string, sort: string], Entry>(
 );
 
 /** The present matches, oldest first. `onCostly` is called if the pattern's shape deserves an index. */
-export function* search(connection: Connection, interest: Interest, onCostly: () => void): Generator<Found, undefined> {
+export function* search(connection: Connection, interest: Sought, onCostly: () => void): Generator<Found, undefined> {
   const searches = SORTS[interest.mode].map((sort) => searchSort(connection, interest, sort, onCostly));
   const heads = searches.map((each) => each.next().value);
   for (;;) {
@@ -42,22 +44,19 @@ export function* search(connection: Connection, interest: Interest, onCostly: ()
   }
 }
 
-export function searchAndLearn(transaction: Transaction, interest: Interest): Generator<Found, undefined> {
+export function searchAndLearn(transaction: Transaction, interest: Sought): Generator<Found, undefined> {
   return search(transaction, interest, () => indexShape(transaction, interest.shape));
 }
 
-/** The terms take turns to leap to the first tuple that the others have not ruled out, so the rarest sets the pace. */
 function* searchSort(
   connection: Connection,
-  interest: Interest,
+  interest: Sought,
   sort: Sort,
   onCostly: () => void,
 ): Generator<Found, undefined> {
   const { scope, constants } = interest;
   const terms = termsToSearch(connection, interest, sort);
   let freeMisses = FREE_MISSES;
-  let candidate = 0;
-  let agreed = 0;
 
   function miss(): void {
     if (--freeMisses >= 0) return;
@@ -65,13 +64,7 @@ function* searchSort(
     onCostly();
   }
 
-  for (let turn = 0; ; turn = (turn + 1) % terms.length) {
-    const key = connection.use(seek).get(terms[turn], candidate)?.tuple;
-    if (key === undefined) return;
-    if (key !== candidate && agreed > 0) miss();
-    agreed = key === candidate ? agreed + 1 : 1;
-    candidate = key;
-    if (agreed < terms.length) continue;
+  for (const key of leapfrog(terms, (term, from) => connection.use(seek).get(term, from)?.tuple, miss)) {
     const entry = connection.use(selectLive).get(key, scope, sort);
     const tuple = entry === undefined ? null : tupleOf(entry.content);
     if (entry !== undefined && tuple !== null && constantsOf(JSON.parse(interest.shape), tuple) === constants) {
@@ -80,7 +73,5 @@ function* searchSort(
     } else {
       miss();
     }
-    candidate++;
-    agreed = 0;
   }
 }

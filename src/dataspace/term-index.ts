@@ -55,7 +55,11 @@ export function removeFromIndex(transaction: Transaction, placed: Placed): void 
 }
 
 /** Terms that every match has. Later constants tend to be the rarer, so they come first. */
-export function termsToSearch(connection: Connection, interest: Interest, sort: Sort): number[] {
+export function termsToSearch(
+  connection: Connection,
+  interest: Pick<Interest, "scope" | "shape" | "constants" | "terms">,
+  sort: Sort,
+): number[] {
   const { scope, shape, constants, terms } = interest;
   const isIndexed = sort !== "mail" && indexedShapes(connection).some((it) => it.text === shape && it.filledFrom <= 0);
   if (isIndexed) return placeTerms(sort + scope, [termOfText(shape + constants)]);

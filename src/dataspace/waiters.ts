@@ -8,16 +8,17 @@ import { sql } from "../store/sql.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { constantsOf } from "../values/shape.ts";
 import type { Placed } from "./entries.ts";
+import { findShared } from "./shared/scopes.ts";
 import { shapesToTry } from "./waiting-shapes.ts";
 
-const CONSUMER: Readonly<Record<Sort, Mode | undefined>> = {
+export const CONSUMER: Readonly<Record<Sort, "take" | "receive" | "exchange" | undefined>> = {
   assertion: undefined,
   tuple: "take",
   mail: "receive",
   reply: "exchange",
 };
 
-interface Waiting {
+export interface Waiting {
   key: number;
   owner: number;
   /** The checkpoint at which a continuation waits for it. */
@@ -69,7 +70,8 @@ function allWaiting(transaction: Transaction, mode: Mode, placed: Placed): Waiti
 
 /** Shows a tuple to every reader that waits for it, and to the oldest taker. True if a taker has won it. */
 export function offer(transaction: Transaction, placed: Placed): boolean {
-  const consumer = CONSUMER[placed.sort];
+  // In a shared scope only the hub gives a tuple to a taker.
+  const consumer = findShared(transaction, placed.scope) === undefined ? CONSUMER[placed.sort] : undefined;
   const probes = consumer === undefined ? [] : probesOf(transaction, consumer, placed);
   let isWon = false;
 
@@ -106,7 +108,8 @@ export function offer(transaction: Transaction, placed: Placed): boolean {
   return isWon;
 }
 
-function deliver(transaction: Transaction, waiting: Waiting, tuple: number): boolean {
+/** False if the wait had ended some other way. */
+export function deliver(transaction: Transaction, waiting: Waiting, tuple: number): boolean {
   const isWoken = wakeOwner(transaction, waiting);
   transaction.use(settle).get(isWoken ? tuple : null, waiting.key);
   return isWoken;
@@ -119,6 +122,10 @@ export function announce(transaction: Transaction, placed: Placed, isAdded: bool
     if (observer.owner < 0) transaction.use(markReady).get(observer.key);
     wakeOwner(transaction, observer);
   }
+}
+
+export function isObserved(transaction: Transaction, placed: Placed): boolean {
+  return allWaiting(transaction, "observe", placed).length > 0;
 }
 
 export function queueChange(transaction: Transaction, interest: number, tuple: number, isAdded: boolean): void {

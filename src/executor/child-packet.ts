@@ -22,6 +22,12 @@ export interface FailedChild {
   child: Joined;
 }
 
+/** Where an `exec` asks to run. With neither, any body that holds its needs will do. */
+export interface Whereabouts {
+  scope?: string;
+  body?: string;
+}
+
 export interface SpawnRequest {
   id: string;
   name: string;
@@ -29,6 +35,7 @@ export interface SpawnRequest {
   /** For `exec`: the facet that the continuation belongs to, and what it needs in place of its program's needs. */
   facet?: number;
   needs?: string[];
+  where?: Whereabouts;
 }
 
 export interface ChildWaits {
@@ -53,6 +60,7 @@ export interface Fork {
   /** How many run at once. */
   concurrency: number;
   needs?: string[];
+  where?: Whereabouts;
   /** A child that cannot be joined fails its facet as soon as it fails. */
   isJoinable: boolean;
   /** Asked for by a program that is about to be unwound, so never to run. */

@@ -26,6 +26,10 @@ export function spaceEntriesOf(allow: readonly string[] | undefined): string[] |
   return entries.some((entry) => entry.startsWith(NO_SCOPE)) ? entries : [...entries, `scope:${LOCAL_SCOPE}`];
 }
 
+export function mayUseScope(allow: readonly string[] | undefined, scope: string): boolean {
+  return spaceEntriesOf(allow)?.some((entry) => namesInSpace(entry, `scope:${scope}`)) ?? true;
+}
+
 /** Gives the entry under which `name` may be used, or throws `NOT_ALLOWED`. With no `name`, all must be allowed. */
 export function requireSpaceGrant(
   allow: readonly string[] | undefined,

@@ -129,7 +129,7 @@ function requireWithin(bytes: number, limitBytes: number, what: string, limit: k
   throw new CursorsError("LIMIT_EXCEEDED", `${what} is ${bytes} bytes, over the limit of ${limitBytes} (${limit})`);
 }
 
-function isDeeperThan(value: Value, depth: number): boolean {
+export function isDeeperThan(value: Value, depth: number): boolean {
   if (!Array.isArray(value) && !isValueMap(value)) return false;
   return depth === 0 || Object.values(value).some((part) => isDeeperThan(part, depth - 1));
 }

@@ -36,6 +36,10 @@ const selectJoined = sql<[checkpoint: number], Cursor>(`
   FROM checkpoints k CROSS JOIN joins j ON j.checkpoint = k.parent CROSS JOIN continuations c ON c.key = j.target
   WHERE k.key = ? AND c.head < k.key AND instr(' done failed cancelled ', c.status) ORDER BY j.position`);
 
+const selectSigner = sql<[continuation: number, checkpoint: number], { body: string }>(`
+  SELECT b.id AS body FROM signed_records r CROSS JOIN seals s ON s.key = r.seal CROSS JOIN bodies b ON b.key = s.body
+  WHERE r.continuation = ? AND r.checkpoint = ? LIMIT 1`);
+
 export function decodeIfAny(bytes: Uint8Array | null): Value | undefined {
   return bytes === null ? undefined : decodeValue(bytes);
 }
@@ -58,6 +62,7 @@ export function readEntries(reader: Reader, key: number, limit: number): History
     kind,
     value: kind === "ending" ? undefined : decodeIfAny(value),
     stateBytes,
+    ...reader.use(selectSigner).get(key, checkpoint),
     effects: readEffects(reader, checkpoint),
     tuples: readPublished(reader, checkpoint),
   }));
@@ -72,7 +77,7 @@ function summarise({ payload, status, dueAt, isSuccess, answer, ...plain }: Effe
   const summary: EffectSummary = {
     ...plain,
     payload: decodeValue(payload),
-    status: status === "settled" ? settledAs : status,
+    status: status === "settled" ? settledAs : status === "held" ? "pending" : status,
   };
   if (dueAt !== null) summary.nextAttemptAt = dueAt;
   if (isSuccess) summary.value = decodeIfAny(answer);

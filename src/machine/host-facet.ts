@@ -1,5 +1,6 @@
 import { assert, contentAfter, replace, retract } from "../dataspace/assertions.ts";
 import { releaseOwned } from "../dataspace/body-lease.ts";
+import { requireRight } from "../dataspace/shared/scopes.ts";
 import { BY_HOST } from "../dataspace/tuples.ts";
 import type { Hold, Publication, Replacement } from "../executor/space-packet.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -63,6 +64,7 @@ export class HostFacet {
     const held: Held = { hold, publication, isOwned };
     // A repeated call is told the slot that it drew the first time.
     hold.slot = await this.session.change((transaction) => {
+      requireRight(transaction, publication.scope, "assert");
       store(transaction, held);
       return slot;
     });

@@ -10,6 +10,7 @@ import {
   type Waiter,
 } from "../dataspace/interests.ts";
 import { awaitChanges, findObservation, observe, readChanges } from "../dataspace/observations.ts";
+import { isOnline } from "../dataspace/shared/scopes.ts";
 import { BY_HOST, consume, publish } from "../dataspace/tuples.ts";
 import type { Change, Interest, Matched, Publication } from "../executor/space-packet.ts";
 import type { Transaction } from "../store/transaction.ts";
@@ -113,7 +114,7 @@ export function look(
     return toMatched(transaction, 0, interest, entry);
   }
   const sent = request && publish(transaction, BY_HOST, request);
-  if (until !== null && until <= transaction.now) return "timeout";
+  if (until !== null && until <= transaction.now && !isOnline(transaction, interest.scope)) return "timeout";
   storeInterest(transaction, waiterOf(transaction, facet, wait, until), interest, { request: sent });
   return "waiting";
 }
@@ -160,9 +161,9 @@ export function observeChanges<Item>(
       if (state === "ended" && call?.isRepeat) break;
       if (state === "ended" && wait.interruption === undefined) throw leaseLost("the observation has missed changes");
       const isOver = (): boolean => until !== null && until <= session.body.clock.now();
-      if (state === "waiting" && !isOver()) await wait.news();
+      if (state === "asking" || (state === "waiting" && !isOver())) await wait.news();
       const changes = wait.interruption === undefined ? readAfter(after) : [];
-      if (changes.length > 0 || isOver()) return changes;
+      if (changes.length > 0 || (state !== "asking" && isOver())) return changes;
     }
     return [];
   }

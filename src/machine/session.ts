@@ -1,3 +1,5 @@
+import { releaseOwned } from "../dataspace/body-lease.ts";
+import { hasIdentity, storeIdentity } from "../dataspace/identity.ts";
 import { SpaceRequests } from "../executor/space-requests.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import type { Body } from "../scheduler/body.ts";
@@ -13,10 +15,12 @@ import { retryWhileBusy } from "../store/retry-busy.ts";
 import { explainFault } from "../store/storage-error.ts";
 import { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
+import type { LinkOwner } from "../sync/link/link.ts";
 import type { RecordedCall, Recorder } from "./call-records.ts";
 import { machineClosed } from "./closed.ts";
 import { HostFacet } from "./host-facet.ts";
-import { HostWaits } from "./host-waits.ts";
+import { HostWaits, ownerIn } from "./host-waits.ts";
+import { Links } from "./links.ts";
 import { Observers } from "./observers.ts";
 import { Queries } from "./query.ts";
 import type { Settings } from "./settings.ts";
@@ -35,6 +39,9 @@ export class Session {
   readonly requests: SpaceRequests;
   readonly hostWaits = new HostWaits(this);
   readonly rootFacet = new HostFacet(this);
+  readonly links = new Links();
+  /** Its changes are no part of any call, and go on while the machine closes. */
+  readonly linkOwner: LinkOwner;
   /** The call that a client is making, for as long as it runs without waiting. */
   call: RecordedCall | undefined;
   readonly #pump: Pump;
@@ -49,6 +56,11 @@ export class Session {
     const grants = new Grants();
     const outbox = new Outbox(grants, randomToken(host));
     this.body = { store, programs: new Programs(store), grants, outbox, host, clock, limits };
+    this.linkOwner = {
+      body: this.body,
+      worker: () => this.scheduler.worker?.key,
+      submit: (apply) => (this.#isStopped ? Promise.reject(machineClosed()) : this.#submit(apply, undefined)),
+    };
     this.observers = new Observers(store);
     this.queries = new Queries(host.queries, limits, clock);
     this.requests = new SpaceRequests(limits, undefined);
@@ -71,12 +83,14 @@ export class Session {
       onDurable: (transaction) => {
         this.observers.noteCommit(transaction);
         if (transaction.hasNewsForHosts) this.hostWaits.notifyReady();
+        this.links.look();
       },
     });
     this.#pump = new Pump(this.body, this.scheduler, mode === "run", {
       onExternalChange: () => {
         this.observers.noteExternalChange();
         this.hostWaits.notifyReady();
+        this.links.look();
       },
       onFault: (error) => {
         this.observers.failAll(error);
@@ -94,6 +108,7 @@ export class Session {
   async start(): Promise<void> {
     const { scheduler } = this;
     try {
+      await this.#makeIdentity();
       await scheduler.startThreads();
       if (scheduler.worker !== undefined) await retryWhileBusy(BUSY_PATIENCE_MS, () => scheduler.storeOnly());
       if (this.body.host.client !== undefined) scheduler.resumeAttempts();
@@ -102,6 +117,16 @@ export class Session {
       throw thrown;
     }
     this.#pump.start();
+  }
+
+  /** It needs no sync: whatever shows the body's id to anyone comes after one. */
+  async #makeIdentity(): Promise<void> {
+    const { store, host, clock } = this.body;
+    if (hasIdentity(store)) return;
+    const keys = await host.generateKeys();
+    await retryWhileBusy(BUSY_PATIENCE_MS, () =>
+      store.write("unsynced", clock.now, (transaction) => storeIdentity(transaction, keys)),
+    );
   }
 
   during<Result>(call: RecordedCall | undefined, work: () => Result): Result {
@@ -184,6 +209,7 @@ export class Session {
     if (this.#closing !== undefined) return this.#closing;
     const { scheduler } = this;
     this.#closing = Promise.all([this.queries.close(machineClosed()), scheduler.stopThreads()]).then(() => {});
+    this.links.stopAll();
     this.#pump.stopWorking();
     this.#pump.stop();
     this.#isStopped = true;
@@ -208,6 +234,7 @@ export class Session {
     scheduler.attempts.signal("MACHINE_CLOSED", "the machine is closing");
     await this.#drain(SIGNALLED_GRACE_MS);
     scheduler.attempts.abandonAll();
+    if (!this.links.isEmpty) await this.#leaveScopes(graceMs);
     this.#pump.stop();
     this.#isStopped = true;
     await Promise.all([this.queries.close(machineClosed()), scheduler.stopThreads()]);
@@ -223,6 +250,13 @@ export class Session {
     } finally {
       this.#letGo();
     }
+  }
+
+  /** What the host asserted ends first, so that the hubs hear of it and need not wait for a lease. */
+  async #leaveScopes(graceMs: number): Promise<void> {
+    this.hostWaits.interruptAll(machineClosed());
+    await this.#submit((transaction) => releaseOwned(transaction, ownerIn(transaction)), undefined).catch(() => {});
+    await this.links.closeAll(graceMs);
   }
 
   /** Handlers run in real time, whatever clock the machine was given. */

@@ -74,7 +74,7 @@ function readLimits(given: Partial<Limits>): Limits {
   return limits;
 }
 
-function readClock(given: NonNullable<MachineOptions["clock"]>): Clock {
+export function readClock(given: NonNullable<MachineOptions["clock"]>): Clock {
   const clock: Pick<Clock, "now"> & Partial<Clock> = typeof given === "function" ? { now: given } : given;
   if (typeof clock.now !== "function" || !Number.isFinite(clock.now())) {
     throw invalid("clock must be, or have as its `now`, a function that gives epoch milliseconds");

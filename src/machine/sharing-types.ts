@@ -1,3 +1,9 @@
+import type { Right } from "../dataspace/shared/records.ts";
+import type { ConnectionStatus } from "../sync/link/link.ts";
+import type { Verification } from "../sync/verify.ts";
+
+export type { ConnectionStatus, Right, Verification };
+
 export interface ConnectOptions {
   /** The scope that the hub keeps. Tuples, mail and waits that name it are shared from now on. */
   scope: string;
@@ -7,32 +13,12 @@ export interface ConnectOptions {
   offer?: readonly string[];
 }
 
-export type Right = "read" | "assert" | "take" | "exec";
-
-export interface ConnectionStatus {
-  /** "standby" while another process or tab of this body holds the connection. "refused" is for good. */
-  state: "online" | "offline" | "standby" | "refused" | "closed";
-  /** Why it is offline or refused, or else what the hub last refused. */
-  problem: { code: string; message: string } | undefined;
-  /** What the token permits, as of the last time that the hub was reached. */
-  rights: Right[];
-  /** How many records are waiting for the hub's receipt. */
-  queued: number;
-}
-
 export interface Connection {
   status(): Promise<ConnectionStatus>;
   /** Resolves once the hub has stored all that this body had published in the scope at the call. */
   flush(options?: { signal?: AbortSignal }): Promise<void>;
   /** Disconnects. The scope stays shared, so what is published in it waits for the next `connect`. */
   close(): Promise<void>;
-}
-
-export interface Verification {
-  /** The bodies whose signatures were checked, and how many records each signed. */
-  signers: { body: string; records: number }[];
-  /** Empty if all is as it was signed. */
-  faults: string[];
 }
 
 export interface Sharing {

@@ -1,4 +1,5 @@
 import { search } from "../dataspace/search.ts";
+import { isOnline } from "../dataspace/shared/scopes.ts";
 import { indexShape, mayIndexShape } from "../dataspace/term-index.ts";
 import type { Entry, Interest, Mode } from "../executor/space-packet.ts";
 import { decodeContent, readLeaseMs } from "../executor/space-requests.ts";
@@ -10,6 +11,7 @@ import type { HostFacet } from "./host-facet.ts";
 import { awaitMatch, observeChanges, quietly, untilOf } from "./host-matching.ts";
 import { prepareOut, publicationOf } from "./publishing.ts";
 import type { Session } from "./session.ts";
+import { queryHub } from "./shared-query.ts";
 import type {
   Assertion,
   AssertOptions,
@@ -125,6 +127,8 @@ class Calls implements SpaceCalls {
     const capture = captureFrom(interest.pattern);
     const session = this.#session;
     const { store } = session.body;
+    if (session.scheduler.worker !== undefined && session.readOnce(() => isOnline(store, interest.scope)))
+      return (await queryHub(this.#facet, interest, limit)).map((entry) => toMatch(entry, capture));
     const matches: Match<Captures>[] = [];
     let deservesIndex = false;
     await session.catchUp();

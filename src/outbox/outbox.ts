@@ -17,6 +17,8 @@ export interface Taker {
   readonly onlyId: string | undefined;
   /** How many more it can start. */
   room: number;
+  /** Whether new effects must wait until a hub has the step that asked for them. */
+  readonly holds?: boolean;
   handles(name: string): boolean;
   /** Called if and when the lease commits. */
   take(attempt: Attempt): void;
@@ -58,9 +60,9 @@ export class Outbox {
           position,
           name,
           capability,
-          isLeased ? "leased" : "pending",
+          isLeased ? "leased" : taker.holds ? "held" : "pending",
           isLeased ? taker.worker : null,
-          isLeased ? null : now,
+          isLeased || taker.holds ? null : now,
           isLeased ? 1 : 0,
           request.maxAttempts,
           request.backoffMs,

@@ -64,6 +64,35 @@ export function readReceipts(reader: Reader, checkpoint: number): Receipt[] {
   return rows.map((row) => ({ isSuccess: row.isSuccess === 1, value: row.value }));
 }
 
+/** For a body that takes over from another, which may have made an attempt at each. */
+export function takeOverEffects(transaction: Transaction, checkpoint: number): void {
+  for (const effect of transaction.use(statements.selectUnstarted).all(checkpoint)) {
+    transaction.use(statements.assumeAttempt).run(effect.key);
+    retryOrGiveUp(transaction, { ...effect, attempts: 1 }, lostAttempt(), 0);
+  }
+}
+
+export function releaseHeldEffects(transaction: Transaction, checkpoint: number): void {
+  transaction.use(statements.releaseHeld).run(transaction.now, checkpoint);
+  transaction.agenda.noteEffect(transaction.now);
+}
+
+/** Stores the ids and the receipts that another body gave to the effects of a step. */
+export function copyEffectIds(transaction: Transaction, checkpoint: number, ids: readonly string[]): void {
+  for (const [position, id] of ids.entries()) transaction.use(statements.setId).run(id, checkpoint, position);
+}
+
+export function copyReceipts(
+  transaction: Transaction,
+  checkpoint: number,
+  receipts: readonly (Receipt & { attempts: number })[],
+): void {
+  for (const [position, { isSuccess, value, attempts }] of receipts.entries()) {
+    const effect = transaction.use(statements.settleHeld).get(attempts, checkpoint, position);
+    if (effect) transaction.use(statements.insertReceipt).get(effect.key, Number(isSuccess), transaction.now, value);
+  }
+}
+
 function retryOrGiveUp(
   transaction: Transaction,
   effect: statements.OpenEffect,

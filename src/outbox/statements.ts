@@ -3,7 +3,7 @@
 import { sql } from "../store/sql.ts";
 import type { LastKey } from "../store/transaction.ts";
 
-export type EffectStatus = "pending" | "blocked" | "leased" | "settled";
+export type EffectStatus = "held" | "pending" | "blocked" | "leased" | "settled";
 
 /** What an attempt needs. */
 export interface ClaimedEffect {
@@ -103,6 +103,21 @@ export const markBlocked = sql<[key: number]>(`
 export const unblock = sql<[now: number, checkpoint: number]>(`
   UPDATE effects SET status = 'pending', due_at = ? WHERE checkpoint = ? AND status = 'blocked'`);
 
+export const releaseHeld = sql<[now: number, checkpoint: number]>(`
+  UPDATE effects SET status = 'pending', due_at = ? WHERE checkpoint = ? AND status = 'held'`);
+
+/** No worker has the key 0. The lease lasts only until the attempt has been found lost, in the same transaction. */
+export const assumeAttempt = sql<[key: number]>(`
+  UPDATE effects SET status = 'leased', worker = 0, attempts = 1 WHERE key = ? AND status = 'held'`);
+
+export const setId = sql<[id: string, checkpoint: number, position: number]>(
+  "UPDATE effects SET id = ? WHERE checkpoint = ? AND position = ?",
+);
+
+export const settleHeld = sql<[attempts: number, checkpoint: number, position: number], { key: number }>(`
+  UPDATE effects SET status = 'settled', attempts = min(?, max_attempts)
+  WHERE checkpoint = ? AND position = ? AND status = 'held' RETURNING key`);
+
 export const settleLeased = sql<[key: number, worker: number, attempts: number]>(`
   UPDATE effects SET status = 'settled', worker = NULL WHERE key = ? AND worker = ? AND attempts = ?`);
 
@@ -124,7 +139,7 @@ export const selectHeld = sql<[key: number, worker: number, attempts: number], O
 );
 export const selectOfWorker = sql<[worker: number], OpenEffect>(`${OPEN} WHERE e.worker = ?`);
 export const selectUnstarted = sql<[checkpoint: number], OpenEffect>(
-  `${OPEN} WHERE e.checkpoint = ? AND e.status IN ('pending', 'blocked')`,
+  `${OPEN} WHERE e.checkpoint = ? AND e.status IN ('held', 'pending', 'blocked')`,
 );
 
 export const selectClaimedOfWorker = sql<[worker: number], ClaimedEffect>(

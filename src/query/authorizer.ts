@@ -1,6 +1,6 @@
 import type { Driver } from "../store/driver.ts";
 import type { Authorizer } from "./query-driver.ts";
-import { ONLY_SELECT } from "./sql-text.ts";
+import { KEY_IS_SECRET, ONLY_SELECT, SECRET_TABLE } from "./sql-text.ts";
 
 const SQLITE_PRAGMA = 19;
 const SQLITE_READ = 20;
@@ -21,6 +21,7 @@ export function readOnlyAuthorizer(driver: Driver, onDenial: (problem: string) =
   const functions = new Set<string | null>(rows.map((row) => row.name));
 
   function problemWith(action: number, first: string | null, second: string | null): string | undefined {
+    if (action === SQLITE_READ && SECRET_TABLE.test(first ?? "")) return KEY_IS_SECRET;
     if (action === SQLITE_SELECT || action === SQLITE_READ || action === SQLITE_RECURSIVE) return undefined;
     if (action === SQLITE_FUNCTION) {
       return functions.has(second)

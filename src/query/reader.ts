@@ -24,7 +24,8 @@ export class QueryReader {
   readonly #empty: QueryDriver;
   readonly #authorizer: Authorizer;
   #denial: string | undefined;
-  #now = 0;
+  /** The time of the query in hand. The connection may also be the machine's, and then there are times with none. */
+  #now: number | undefined;
 
   /** `empty` is a database in memory that nothing else uses. */
   constructor(driver: QueryDriver, empty: QueryDriver) {
@@ -41,7 +42,7 @@ export class QueryReader {
     }
     // Stored views ask SQLite for the time so that any tool can read them. Here they get the machine's.
     driver.replaceFunction("unixepoch", (time) => {
-      if (time === "subsec") return (this.#now + ROUNDING_MARGIN_MS) / 1000;
+      if (time === "subsec" && this.#now !== undefined) return (this.#now + ROUNDING_MARGIN_MS) / 1000;
       return [...empty.select("SELECT unixepoch(?)", [time]).rows][0][0];
     });
     this.#authorizer = readOnlyAuthorizer(driver, (problem) => {
@@ -59,6 +60,8 @@ export class QueryReader {
       );
     } catch (thrown) {
       return failedAnswer(this.#denial === undefined ? thrown : denied(this.#denial));
+    } finally {
+      this.#now = undefined;
     }
   }
 

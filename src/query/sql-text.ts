@@ -1,5 +1,5 @@
 // SQLite compiles the first statement of a text and ignores the rest, and binds NULL to a parameter that is given no
-// value. Either would be a silently wrong answer, so the text is looked over first. No protection depends on this.
+// value. Either would be a silently wrong answer, so the text is looked over first.
 
 import { CursorsError } from "../values/errors.ts";
 import type { QueryRequest } from "./runner.ts";
@@ -28,6 +28,10 @@ export function denied(problem: string): CursorsError {
 
 export const ONLY_SELECT = "queries are read-only, and may only SELECT";
 
+/** The second would show the pages that hold the first. */
+export const SECRET_TABLE = /body_secrets|sqlite_dbpage/i;
+export const KEY_IS_SECRET = "a query may not read the body's private key";
+
 export function invalidQuery(message: string): CursorsError {
   return new CursorsError("INVALID_QUERY", message);
 }
@@ -39,6 +43,8 @@ export function checkText({ sql, parameters }: QueryRequest): void {
   if (tokens.length === 0) throw invalidQuery("the query is empty");
   if (!READING_WORD.test(tokens[0])) throw denied(`${ONLY_SELECT}; this begins with ${tokens[0].slice(0, 40)}`);
   if (tokens.includes(";")) throw denied("a query must be a single statement");
+  // The authorizer is not told of a column that USING compares.
+  if (SECRET_TABLE.test(sql)) throw denied(KEY_IS_SECRET);
 
   let count = 0;
   for (const token of tokens) {

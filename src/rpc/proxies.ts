@@ -34,7 +34,10 @@ export class Proxies {
   readonly #references = new WeakMap<object, Reference | Call>();
   readonly #makings = new WeakMap<object, Making>();
   readonly #held = new Map<number, WeakRef<object>>();
-  /** A facet is in use until it ends. A new server that had not made it again would not end it with its parent. */
+  /**
+   * A facet is in use until it ends. A new server that had not made it again would not end it with its parent.
+   * So is a connection, which its caller need not keep.
+   */
   readonly #openFacets = new Map<object, { parent: object; inner: Set<object> }>();
   readonly #collected = new FinalizationRegistry((making: Making) => this.#release(making));
 
@@ -160,6 +163,7 @@ export class Proxies {
     this.#makings.set(proxy, making);
     this.#held.set(call.number, new WeakRef(proxy));
     this.#collected.register(proxy, making);
+    if (kind === "connection") this.#openFacets.set(proxy, { parent: this, inner: new Set() });
     return proxy;
   }
 }

@@ -4,6 +4,8 @@ import { sql } from "../store/sql.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { end } from "./advance.ts";
 import type { Body } from "./body.ts";
+import { cancelAsGuest, findGuest, mayHaveGuests } from "./exec/guests.ts";
+import { cancelElsewhere, findPlacement } from "./exec/placements.ts";
 import { cancelChildren } from "./family.ts";
 import { findWaitHandler } from "./waits/index.ts";
 
@@ -31,9 +33,15 @@ export function cancel(
   reason: CancelReason,
   isForced: boolean,
 ): boolean {
-  const wasRunning = cancelOne(transaction, body, key, reason, isForced);
-  carryOutCancels(transaction, body);
-  return wasRunning;
+  function cancelHere(): boolean {
+    const wasRunning = cancelOne(transaction, body, key, reason, isForced);
+    carryOutCancels(transaction, body);
+    return wasRunning;
+  }
+
+  const row = mayHaveGuests(transaction) ? readContinuation(transaction, key) : undefined;
+  const guest = row && findGuest(transaction, row.family);
+  return row && guest ? cancelAsGuest(transaction, guest, row, { reason, isForced }, cancelHere) : cancelHere();
 }
 
 /** Last in, first out: a map's held children go before the running ones, whose ends would otherwise start them. */
@@ -64,7 +72,10 @@ function cancelOne(
   transaction.use(markCancelling).run(reason, reason === "child" ? 1 : 0, transaction.now, key);
   transaction.touched.push(key);
   transaction.agenda.hasCancelledEffects = true;
-  const row: ContinuationRow = { ...before, cancelReason: reason };
+  const placement = before.family === before.id ? undefined : findPlacement(transaction, key);
+  if (placement !== undefined && cancelElsewhere(transaction, placement, isForced)) return true;
+  // The wait of one that was placed is on another body.
+  const row: ContinuationRow = { ...before, cancelReason: reason, kind: placement?.job ? "start" : before.kind };
   const interrupt = findWaitHandler(row.kind)?.interrupt;
   if (isForced || row.cursor === 0) {
     end(transaction, body, row, CANCELLED);

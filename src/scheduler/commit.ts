@@ -6,9 +6,23 @@ import type { Transaction } from "../store/transaction.ts";
 import { end, park, type Waiting } from "./advance.ts";
 import type { Body } from "./body.ts";
 import { carryOutCancels, renewInterruption } from "./cancel.ts";
+import { commitAsGuest, findGuest, HOLDER } from "./exec/guests.ts";
 
 /** False, with nothing written, if the claim is no longer live. */
 export function commitStep(
+  transaction: Transaction,
+  body: Body,
+  taker: Taker,
+  claim: Position,
+  step: StepResult,
+): boolean {
+  const guest = findGuest(transaction, claim.family);
+  if (guest === undefined) return commitHere(transaction, body, taker, claim, step);
+  return commitAsGuest(transaction, guest, claim, step, () => commitHere(transaction, body, HOLDER, claim, step));
+}
+
+/** Tells no hub, even of a guest's step. */
+export function commitHere(
   transaction: Transaction,
   body: Body,
   taker: Taker,

@@ -16,6 +16,8 @@ import {
 import { type CancelReason, isFinal, type Position, readContinuation, wake } from "../store/continuations.ts";
 import type { Reader, Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
+import { PARENT_ELSEWHERE } from "./exec/guests.ts";
+import { considerPlacing } from "./exec/placements.ts";
 import { findTarget, isClaiming, notifyJoiners, readEnd } from "./joins.ts";
 import { spawn } from "./spawn.ts";
 
@@ -47,6 +49,8 @@ export function fork(transaction: Transaction, body: Body, parent: Position, int
       args,
     );
     if (intent.isCancelled) transaction.cancels.push({ key: child, reason: "requested", isForced: false });
+    else if (intent.where)
+      considerPlacing(transaction, body, { key: child, family: parent.family, program }, intent.where);
   }
 }
 
@@ -78,7 +82,7 @@ export function announceEnding(transaction: Transaction, body: Body, ended: Posi
   const row = ended.family === ended.id ? undefined : readChild(transaction, ended.key);
   if (row === undefined) return;
   let standing: Standing = "settled";
-  if (ending.kind === "failed" && !joiners.some(({ rule }) => isClaiming(rule))) {
+  if (ending.kind === "failed" && row.parent !== PARENT_ELSEWHERE && !joiners.some(({ rule }) => isClaiming(rule))) {
     const mayWait =
       joiners.length > 0 || (row.isJoinable === 1 && mayStillJoin(transaction, body, row.parent, ended.id));
     standing = mayWait ? "failed" : "fatal";

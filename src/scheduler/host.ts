@@ -1,3 +1,4 @@
+import type { KeyPair } from "../dataspace/identity.ts";
 import type { Batch, ServerSettings } from "../executor/serve.ts";
 import type { QueryRunner } from "../query/runner.ts";
 import type { Pool } from "./pool.ts";
@@ -27,6 +28,17 @@ export interface Thread {
   stop(): Promise<void>;
 }
 
+/** A WebSocket that may not be open yet. Nothing is heard of it after `close`. */
+export interface Socket {
+  send(message: Uint8Array | string): void;
+  close(): void;
+}
+
+export interface SocketListener {
+  onMessage(message: Uint8Array | string): void;
+  onClose(reason: string): void;
+}
+
 /** What the scheduler needs of its surroundings, besides a driver and a clock. */
 export interface Host {
   /** Describes this process to the `livenessOf` of others. */
@@ -44,6 +56,9 @@ export interface Host {
   readonly threads?: Threads;
   /** An unpredictable whole number below `RANDOM_RANGE`. */
   random(): number;
+  /** Makes the key pair of a new body. */
+  generateKeys(): Promise<KeyPair>;
+  openSocket(url: string, listener: SocketListener): Promise<Socket>;
   /** Calls back soon, after pending promises and I/O have had their turn. */
   defer(callback: () => void): void;
   /** Makes room for later commits at one go. Called once, under the write lock. */

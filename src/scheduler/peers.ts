@@ -2,6 +2,7 @@ import { sql } from "../store/sql.ts";
 import type { Reader } from "../store/transaction.ts";
 import type { Host } from "./host.ts";
 
+export const LEASE_MS = 15_000;
 /** How long past its lease a worker keeps its work if its process is proven to be running. */
 export const BUSY_GRACE_MS = 600_000;
 
@@ -25,4 +26,8 @@ export function isDead(host: Host, peer: Peer, now: number): boolean {
   const liveness = host.livenessOf(peer.token, peer.process);
   if (liveness === "alive" && host.client !== undefined) return false;
   return liveness === "gone" || now >= peer.leaseUntil + (liveness === "alive" ? BUSY_GRACE_MS : 0);
+}
+
+export function lastHeardAt({ leaseUntil }: Peer, now: number): number {
+  return Math.min(now, leaseUntil - LEASE_MS);
 }

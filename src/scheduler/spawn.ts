@@ -15,6 +15,8 @@ export interface SpawnRequest {
   deadlineAt: number | null;
   /** The step that starts it, if the host does not. */
   cause?: Position;
+  /** For a guest, whose cause is on another body. */
+  family?: string;
   /** Whether it is to wait until it is woken. */
   isHeld?: boolean;
   /** The worker whose end cancels it, if it is ephemeral. */
@@ -39,7 +41,7 @@ export function spawn(transaction: Transaction, body: Body, request: SpawnReques
   const wakeAt = request.startAt !== null && request.startAt > now ? request.startAt : null;
   const status = isHeld ? "awaiting" : wakeAt === null ? "runnable" : "sleeping";
   const readyOrder = status === "runnable" ? transaction.readyOrder : null;
-  const identity = [key, id, program, body.host.random(), cause?.family ?? null, cause?.head ?? null];
+  const identity = [key, id, program, body.host.random(), cause?.family ?? request.family ?? null, cause?.head ?? null];
   const standing = [status, head, head, readyOrder, wakeAt, deadlineAt, isHeld ? 1 : 0, now, now];
   if (transaction.use(insert).run(...identity, ...standing) === 0) return requireSameSpawn(transaction, body, request);
   if (request.endsWith !== undefined) transaction.use(tie).run(request.endsWith, key);

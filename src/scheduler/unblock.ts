@@ -28,7 +28,7 @@ export function unblockGranted(transaction: Transaction, grants: Grants, onlyId:
   const candidates =
     onlyId === undefined ? blockedOnGranted(transaction, grants) : blockedOfFamily(transaction, onlyId, -1);
   for (const { key, family, head, pending, capability } of candidates) {
-    if (!grants.meets(capability, family, now)) continue;
+    if (capability === "" || !grants.meets(capability, family, now)) continue;
     if (pending === 0) {
       transaction.use(release).run("runnable", transaction.readyOrder, key);
       agenda.hasRunnable = true;

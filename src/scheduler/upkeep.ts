@@ -2,9 +2,11 @@
 
 import { hasRunOut, lapseLeases, ownsAnything, readBodyLease, releaseOwned } from "../dataspace/body-lease.ts";
 import { readNextExpiry } from "../dataspace/expiry.ts";
-import type { Reader, Transaction } from "../store/transaction.ts";
+import { endConnectionsOf } from "../dataspace/shared/presence.ts";
+import { sharedScopes } from "../dataspace/shared/scopes.ts";
+import type { Connection, Reader, Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
-import { isDead, type Peer, readPeers } from "./peers.ts";
+import { isDead, lastHeardAt, type Peer, readPeers } from "./peers.ts";
 
 /** The end of a lease is no proof of death, since a worker may only have been busy. */
 function hasBodyLapsed(reader: Reader, { host }: Body, now: number, ownToken = ""): boolean {
@@ -12,14 +14,19 @@ function hasBodyLapsed(reader: Reader, { host }: Body, now: number, ownToken = "
   return !readPeers(reader, ownToken).some((peer) => host.livenessOf(peer.token, peer.process) === "alive");
 }
 
-function findDeadOwners(reader: Reader, { host }: Body, now: number): Peer[] {
-  return readPeers(reader, "").filter((peer) => ownsAnything(reader, -peer.key) && isDead(host, peer, now));
+function findDeadOwners(connection: Connection, { host }: Body, now: number): Peer[] {
+  const owns = ({ key }: Peer): boolean =>
+    ownsAnything(connection, -key) || [...sharedScopes(connection).values()].some(({ worker }) => worker === key);
+  return readPeers(connection, "").filter((peer) => owns(peer) && isDead(host, peer, now));
 }
 
 /** For a process that has not been keeping the body alive: it has just come, or it only inspects. */
 export function noticeDeaths(transaction: Transaction, body: Body, ownToken?: string): void {
   const { now } = transaction;
-  for (const { key } of findDeadOwners(transaction, body, now)) releaseOwned(transaction, -key);
+  for (const peer of findDeadOwners(transaction, body, now)) {
+    endConnectionsOf(transaction, peer.key, lastHeardAt(peer, now));
+    releaseOwned(transaction, -peer.key);
+  }
   if (hasBodyLapsed(transaction, body, now, ownToken)) lapseLeases(transaction);
 }
 

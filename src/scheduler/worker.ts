@@ -4,6 +4,7 @@
 
 import { releaseOwned, renewLeases } from "../dataspace/body-lease.ts";
 import { expire } from "../dataspace/expiry.ts";
+import { endConnectionsOf } from "../dataspace/shared/presence.ts";
 import { releaseEffects } from "../outbox/receipts.ts";
 import { sql } from "../store/sql.ts";
 import type { Reader, Transaction } from "../store/transaction.ts";
@@ -11,11 +12,10 @@ import type { Body } from "./body.ts";
 import { releaseTasks } from "./claims.ts";
 import { cancelEphemeral } from "./ephemeral.ts";
 import { randomToken } from "./host.ts";
-import { isDead, type Peer, readPeers } from "./peers.ts";
+import { isDead, LEASE_MS, lastHeardAt, type Peer, readPeers } from "./peers.ts";
 import { unblockGranted } from "./unblock.ts";
 import { noticeDeaths } from "./upkeep.ts";
 
-export const LEASE_MS = 15_000;
 const MAX_LEASE_MS = 3_600_000;
 
 const insert = sql<
@@ -85,6 +85,7 @@ export class Worker {
 
   reconcile(transaction: Transaction): void {
     for (const peer of this.findDeadPeers(transaction, transaction.now)) {
+      endConnectionsOf(transaction, peer.key, lastHeardAt(peer, transaction.now));
       this.#remove(transaction, peer.key, peer.token);
       transaction.afterCommit(() => this.#body.store.counters.add("workers_reconciled", 1));
     }
@@ -94,6 +95,7 @@ export class Worker {
     const key = transaction.use(selectSelf).get(this.#token)?.key;
     if (key === undefined) return;
     expire(transaction);
+    endConnectionsOf(transaction, key, transaction.now);
     this.#remove(transaction, key, this.#token);
     renewLeases(transaction, true);
   }

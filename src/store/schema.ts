@@ -25,6 +25,7 @@ CREATE TABLE programs (
   ir TEXT NOT NULL,
   UNIQUE (name, revision)
 ) STRICT;
+CREATE INDEX programs_by_hash ON programs (hash) WHERE revision IS NOT NULL;
 
 CREATE TABLE continuations (
   key INTEGER PRIMARY KEY,
@@ -133,7 +134,8 @@ CREATE TABLE effects (
   last_error BLOB,
   payload BLOB NOT NULL,
   UNIQUE (checkpoint, position),
-  CONSTRAINT known_status CHECK (status = 'leased' OR status = 'settled' OR status = 'pending' OR status = 'blocked'),
+  CONSTRAINT known_status CHECK (
+    status = 'leased' OR status = 'settled' OR status = 'pending' OR status = 'blocked' OR status = 'held'),
   CONSTRAINT leased_has_a_worker CHECK ((status = 'leased') = (worker IS NOT NULL)),
   CONSTRAINT pending_is_queued CHECK ((status = 'pending') = (due_at IS NOT NULL)),
   CONSTRAINT attempts_are_bounded CHECK (attempts <= max_attempts)

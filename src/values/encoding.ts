@@ -8,6 +8,11 @@ export function encodeValue(value: Value): Uint8Array {
   return encode(value);
 }
 
+/** For a structure of our own, whose undefined fields are left out. */
+export function encodePlain(structure: unknown): Uint8Array {
+  return encode(structure, { ignoreUndefinedProperties: true });
+}
+
 /** Throws `DAMAGED_VALUE` unless the bytes hold exactly one value. */
 export function decodeValue(bytes: Uint8Array): Value {
   try {

@@ -9,7 +9,7 @@ import { getField, isValueMap, type Value } from "./value.ts";
 export type Shape = number | Shape[] | { [key: string]: Shape };
 
 const ANYTHING = 0;
-const CONSTANT = 1;
+export const CONSTANT = 1;
 
 const strictDecoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 

@@ -145,9 +145,12 @@ test("a frozen page catches up on its timers when it thaws", async () => {
     response
       .writeHead(200, { "Content-Type": "text/javascript" })
       .end(
-        `{ const { now } = Date; Date.now = () => now() + ${daysAhead} * 86400000; }\n${readFileSync(join(ROOT, "dist/browser/worker.js"))}`,
+        `{ const { now } = Date; Date.now = () => now() + ${daysAhead} * 86400000; }\n${readFileSync(join(ROOT, "dist/browser/machine.js"))}`,
       );
-  const { tabs } = await openTabs(1, openPlain, { files: { "/cursor-machine/worker.js": worker }, headers: undefined });
+  const { tabs } = await openTabs(1, openPlain, {
+    files: { "/cursor-machine/machine.js": worker },
+    headers: undefined,
+  });
   const [page] = tabs;
   await page.evaluate(async () => {
     const handle = await start(

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { any, capture } from "../../src/index.ts";
-import { BUSY_GRACE_MS } from "../../src/scheduler/peers.ts";
-import { LEASE_MS } from "../../src/scheduler/worker.ts";
+import { BUSY_GRACE_MS, LEASE_MS } from "../../src/scheduler/peers.ts";
 import { failureOf, gate, intercept, START, testBody, turns } from "../machine/harness.ts";
 import { begin, listen, openBody, openMortal, tuplesOf } from "./harness.ts";
 

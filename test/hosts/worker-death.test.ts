@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { openDriver } from "../../src/hosts/node/sqlite.ts";
-import { LEASE_MS } from "../../src/scheduler/worker.ts";
+import { LEASE_MS } from "../../src/scheduler/peers.ts";
 import { START, statusOf, testBody } from "../machine/harness.ts";
 import { ROOT } from "../support/folder.ts";
 

@@ -98,7 +98,7 @@ export function testBody() {
         OR owner IN (SELECT key FROM continuations WHERE status IN ('done', 'failed', 'cancelled'))) AS orphans,
       (SELECT count(*) FROM cursor_tuples WHERE status = 'reserved' AND key NOT IN
         (SELECT matched FROM cursor_interests WHERE matched IS NOT NULL AND mode <> 'interest')) AS lostReservations,
-      (SELECT count(*) FROM cursor_tuples WHERE sort = 'assertion' AND (status = 'live') <>
+      (SELECT count(*) FROM cursor_tuples WHERE sort = 'assertion' AND body = 1 AND (status = 'live') <>
         (key IN (SELECT tuple FROM assertion_holds WHERE NOT is_lapsed))) AS miscountedAssertions,
       (SELECT count(*) FROM cursor_tuples WHERE (status = 'live') <> (key IN (SELECT tuple FROM tuple_terms))) AS misindexed,
       (SELECT count(*) FROM observed_changes WHERE interest NOT IN (SELECT key FROM cursor_interests)) AS strayChanges,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { LEASE_MS } from "../../src/scheduler/worker.ts";
+import { LEASE_MS } from "../../src/scheduler/peers.ts";
 import { gate, start, testBody, turns } from "./harness.ts";
 
 async function bodyInEveryStatus() {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { describeThrown } from "../../src/outbox/failure.ts";
+import { LEASE_MS } from "../../src/scheduler/peers.ts";
 import { settle } from "../../src/scheduler/settle.ts";
-import { LEASE_MS } from "../../src/scheduler/worker.ts";
 import { encodeValue } from "../../src/values/encoding.ts";
 import { start, statusOf, testBody } from "../machine/harness.ts";
 import { handWorker } from "../scheduler/harness.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { LEASE_MS } from "../../src/scheduler/peers.ts";
 import { settle } from "../../src/scheduler/settle.ts";
-import { LEASE_MS } from "../../src/scheduler/worker.ts";
 import { encodeValue } from "../../src/values/encoding.ts";
 import { countersOf, failureOf, gate, linesOf, start, statusOf, testBody, turns } from "../machine/harness.ts";
 import { handWorker } from "./harness.ts";

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { openDriver } from "../../src/hosts/node/sqlite.ts";
-import { BUSY_GRACE_MS } from "../../src/scheduler/peers.ts";
+import { BUSY_GRACE_MS, LEASE_MS } from "../../src/scheduler/peers.ts";
 import { POLL_MS } from "../../src/scheduler/pump.ts";
-import { LEASE_MS } from "../../src/scheduler/worker.ts";
 import { failureOf, gate, intercept, linesOf, START, start, statusOf, testBody, turns } from "../machine/harness.ts";
 import { handWorker } from "./harness.ts";
 

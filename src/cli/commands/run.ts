@@ -11,11 +11,12 @@ import { CommandError } from "../errors.ts";
 import { readJsonArgument, readProgram } from "../files.ts";
 import { follow } from "../follow.ts";
 import { quoteWord } from "../format.ts";
+import { addJoinOptions, checkJoinOptions, type JoinOptions, join, withoutToken } from "../joining.ts";
 import { addCommand, type CommonOptions, collect, parseCount, parseText } from "../options.ts";
 import { toJson, writeErr, writeOut } from "../output.ts";
 import { Provisions } from "../provisions.ts";
 
-interface RunOptions extends CommonOptions {
+interface RunOptions extends CommonOptions, JoinOptions {
   args?: string;
   id?: string;
   effects?: string;
@@ -33,11 +34,16 @@ interface Past {
 }
 
 export function addRun(cursors: Command): void {
-  addCommand(cursors, "run <file>", "run a Lua program to its end: its log on stderr, its result on stdout", [
-    `run job.lua --args '{"count": 3}'`,
-    "run order.lua --args @order.json --effects effects.js --id order-42",
-    "run fetch.lua --grant http:https://api.example.com",
-  ])
+  const command = addCommand(
+    cursors,
+    "run <file>",
+    "run a Lua program to its end: its log on stderr, its result on stdout",
+    [
+      `run job.lua --args '{"count": 3}'`,
+      "run order.lua --args @order.json --effects effects.js --id order-42",
+      "run fetch.lua --grant http:https://api.example.com",
+    ],
+  )
     .option("--args <json>", "the program's argument: JSON, or @FILE to read it from a file")
     .option("--id <key>", "names this run; the same id again goes on where it stopped, or prints its result", parseText)
     .option("--effects <module>", "a JavaScript module whose default export maps effect names to handlers", parseText)
@@ -51,13 +57,14 @@ export function addRun(cursors: Command): void {
       "--workers <count>",
       "1 runs steps on one thread, and more on that many (default: as they need)",
       parseCount,
-    )
-    .action(run);
+    );
+  addJoinOptions(command).action(run);
 }
 
 async function run(file: string, options: RunOptions): Promise<void> {
   // Whatever can be wrong with the call is found before the database is made or changed.
   const { source, options: compileOptions } = readProgram(file);
+  checkJoinOptions(options);
   const program = check(source, compileOptions);
   const args = options.args === undefined ? undefined : readJsonArgument("--args", options.args);
   const strayError = options.effects === undefined ? undefined : catchStrayErrors();
@@ -70,15 +77,21 @@ async function run(file: string, options: RunOptions): Promise<void> {
   const limits = options.fuel === undefined ? {} : { fuel: options.fuel };
   const { db: path, grant: grants, workers } = options;
   await withMachine({ path, only: id, effects, grants, workers, limits }, async (machine) => {
+    const leave = await join(machine, options, (message) => note(message, options));
     const handle = past.continuation
       ? await resume(machine, past.continuation, program, args, options)
       : await machine.spawn(await machine.install(source, compileOptions), args, { id });
-    const words = ["cursors", ...process.argv.slice(2), ...(options.id === undefined ? ["--id", id] : [])];
+    const words = [
+      "cursors",
+      ...withoutToken(process.argv.slice(2), options),
+      ...(options.id === undefined ? ["--id", id] : []),
+    ];
     const resumeCommand = words.map(quoteWord).join(" ");
     const after = past.lastLogSequence;
     writeOut(
       toJson(await follow(machine, handle, { after, json: options.json, provisions, resumeCommand, strayError })),
     );
+    await leave();
     await noteSpawned(machine, id, options);
   });
 }

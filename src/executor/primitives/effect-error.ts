@@ -11,7 +11,7 @@ import { checkTable } from "../../lua/library/arguments.ts";
 import { concat } from "../../lua/runtime/to-text.ts";
 import type { Value } from "../../values/value.ts";
 
-const METATABLE = "cursors.error";
+export const METATABLE = "cursors.error";
 
 function describe(error: LuaValue): string {
   const table = checkTable(error, 1);

@@ -19,16 +19,17 @@ import { checkFunction, checkInteger, checkString, checkTable } from "../../lua/
 import { index, length } from "../../lua/runtime/access.ts";
 import { byteStringToText } from "../../lua/syntax/byte-text.ts";
 import { readCount } from "../../values/count.ts";
+import { isBodyId } from "../../values/name.ts";
 import { isPartlyAllowed, parseCapability } from "../capabilities.ts";
-import type { Fork } from "../child-packet.ts";
-import { requireSpaceGrant } from "../space-authority.ts";
+import type { Fork, Whereabouts } from "../child-packet.ts";
+import { LOCAL_SCOPE, requireSpaceGrant } from "../space-authority.ts";
 import { newHandle } from "./children.ts";
 import { DURING } from "./during.ts";
 import { adoptChild, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { readInterest } from "./patterns.ts";
 import { catchably, exportValue, type Primitives, refuse, step, waitFor } from "./primitive.ts";
-import { durationOf, idOf } from "./space-arguments.ts";
+import { dataOf, durationOf, idOf, requesting } from "./space-arguments.ts";
 
 const GENERATED_ID = /\/\d+\.\d+\.\d+$/;
 
@@ -111,15 +112,22 @@ function spawn(name: LuaValue, args: LuaValue, options: LuaValue): Results {
 
 function exec(what: LuaValue, given: LuaValue): Results {
   const options = readLuaOptions(given, ["args", "needs", "body", "scope"], "cursors.exec");
-  if (options.body !== undefined || (options.scope ?? "local") !== "local") {
-    refuse("this body has joined no shared scope, so cursors.exec can run only here");
-  }
+  const where = readWhereabouts(options.scope, options.body);
   const { args } = options;
   const needs = options.needs === undefined ? undefined : readNeeds(options.needs);
   if (typeof what === "string") {
-    return waitFor({ kind: "spawn", ...namedProgram(what, args), id: nextId(), facet: adoptChild(), needs });
+    return waitFor({ kind: "spawn", ...namedProgram(what, args), id: nextId(), facet: adoptChild(), needs, where });
   }
-  return start(newFork(checkFunction(what, 1), [args === undefined ? [] : [args]], { needs: needs ?? [] }));
+  return start(newFork(checkFunction(what, 1), [args === undefined ? [] : [args]], { needs: needs ?? [], where }));
+}
+
+/** Nothing if it is to stay on this body. */
+function readWhereabouts(givenScope: LuaValue, body: LuaValue): Whereabouts | undefined {
+  if (body !== undefined && (typeof body !== "string" || !isBodyId(body)))
+    refuse("the body of cursors.exec must be the id of one, such as the publisher of a match");
+  if (givenScope === undefined) return { body };
+  const scope = requesting((requests) => requests.scope(dataOf(givenScope, "scope")));
+  return scope === LOCAL_SCOPE && body === undefined ? undefined : { scope, body };
 }
 
 function namedProgram(given: LuaValue, args: LuaValue): { name: string; args: Uint8Array | null } {

@@ -1,3 +1,4 @@
+import type { KeyPair } from "../../dataspace/identity.ts";
 import { type Host, type Liveness, RANDOM_RANGE } from "../../scheduler/host.ts";
 import type { Driver } from "../../store/driver.ts";
 import { defer } from "./defer.ts";
@@ -13,6 +14,14 @@ function random(): number {
   if (wordsLeft === 0) wordsLeft = crypto.getRandomValues(randomWords).length;
   wordsLeft -= 2;
   return ((randomWords[wordsLeft] & 0xffff) * 2 ** 32 + randomWords[wordsLeft + 1]) % RANDOM_RANGE;
+}
+
+async function generateKeys(): Promise<KeyPair> {
+  const { publicKey, privateKey } = await crypto.subtle.generateKey({ name: "Ed25519" }, true, ["sign"]);
+  return {
+    publicKey: new Uint8Array(await crypto.subtle.exportKey("raw", publicKey)),
+    privateKey: new Uint8Array(await crypto.subtle.exportKey("pkcs8", privateKey)),
+  };
 }
 
 function nothing(): void {}
@@ -44,6 +53,8 @@ export class SharedDatabase {
       isShared: true,
       queries: this.#queries.runner(),
       random,
+      generateKeys,
+      openSocket: async (url, listener) => (await import("./socket.ts")).openSocket(url, listener),
       defer,
       provePresence: nothing,
       withdrawPresence: nothing,

@@ -120,7 +120,7 @@ function startWorker(): Worker {
 /** A browser gives no message for a script that it could not or would not load. */
 function workerFailed(message: string | undefined): CursorsError {
   const causes =
-    "check that worker.js and sqlite.js are served beside this module, from the page's origin and with any " +
+    "check that worker.js, machine.js and sqlite.js are served beside this module, from the page's origin and with any " +
     "Cross-Origin-Embedder-Policy that the page has, and that any Content-Security-Policy allows worker-src 'self'";
   return new CursorsError("WORKER_FAILED", `the machine's Worker did not start: ${message ?? causes}`);
 }

@@ -10,7 +10,9 @@ import { reserveLog } from "./reserve-log.ts";
 import { nodeThreads } from "./threads.ts";
 import { WakeHint } from "./wake-hint.ts";
 
-const { randomInt }: typeof Crypto = load("node:crypto");
+const { generateKeyPairSync, randomInt }: typeof Crypto = load("node:crypto");
+
+const PUBLIC_KEY_BYTES = 32;
 
 function nothing(): void {}
 
@@ -20,6 +22,14 @@ export const memoryHost: Omit<Host, "queries"> = {
   isShared: false,
   threads: nodeThreads,
   random: () => randomInt(RANDOM_RANGE),
+  async generateKeys() {
+    const { publicKey, privateKey } = generateKeyPairSync("ed25519", {
+      publicKeyEncoding: { type: "spki", format: "der" },
+      privateKeyEncoding: { type: "pkcs8", format: "der" },
+    });
+    return { publicKey: publicKey.subarray(-PUBLIC_KEY_BYTES), privateKey };
+  },
+  openSocket: async (url, listener) => (await import("./socket.ts")).openSocket(url, listener),
   defer: (callback) => void setImmediate(callback),
   provePresence: nothing,
   withdrawPresence: nothing,

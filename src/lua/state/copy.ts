@@ -6,8 +6,10 @@ import { START } from "../runtime/resume.ts";
 import { LuaTable } from "../runtime/table.ts";
 import type { LuaValue } from "../runtime/value.ts";
 import { vm } from "../runtime/vm.ts";
-import { type Heap, ROOT_ID } from "./heap.ts";
+import { DamagedStateError } from "./format.ts";
+import { Heap, ROOT_ID } from "./heap.ts";
 import type { LongStrings } from "./long-strings.ts";
+import type { LuaProgram } from "./program.ts";
 import { StateReader } from "./state-reader.ts";
 import { type Ledger, StateWriter, type Stored } from "./state-writer.ts";
 
@@ -87,6 +89,17 @@ export function packValues(values: readonly LuaValue[]): Uint8Array {
 
 export function unpackValues(parcel: Uint8Array): LuaValue[] {
   return new StateReader(vm.world as Heap).readParcel(charged(parcel));
+}
+
+/** False if the parcel is damaged, or holds a function, a coroutine or any table of the library but the one named. */
+export function holdsOnlyData(program: LuaProgram, parcel: Uint8Array, libraryTable: string): boolean {
+  try {
+    new StateReader(new Heap(program), libraryTable).readParcel(parcel);
+    return true;
+  } catch (thrown) {
+    if (thrown instanceof DamagedStateError) return false;
+    throw thrown;
+  }
 }
 
 function charged(bytes: Uint8Array): Uint8Array {

@@ -29,8 +29,12 @@ export class StateReader {
   #input = NO_INPUT;
   #shapes: Shape[] = [];
 
-  constructor(heap: Heap) {
+  readonly #onlyLibraryTable: string | undefined;
+
+  /** With `onlyLibraryTable`, it refuses functions, coroutines, and all of the library but that table. */
+  constructor(heap: Heap, onlyLibraryTable?: string) {
     this.#heap = heap;
+    this.#onlyLibraryTable = onlyLibraryTable;
     this.#objects.set(ROOT_ID, heap.root);
   }
 
@@ -91,6 +95,7 @@ export class StateReader {
   }
 
   #record(object: Slot): void {
+    check(this.#onlyLibraryTable === undefined || (object instanceof LuaTable && object.id > ROOT_ID), "it holds code");
     if (object instanceof LuaTable) this.#table(object);
     else if (object instanceof Cell) object.value = this.#value();
     else if (object instanceof LuaCoroutine) this.#coroutine(object);
@@ -100,6 +105,7 @@ export class StateReader {
   }
 
   #edit(table: Slot, edits: readonly LuaValue[]): void {
+    check(this.#onlyLibraryTable === undefined, "it edits what it does not hold");
     check(table instanceof LuaTable, "an edit is to no table");
     for (let index = 0; index < edits.length; index += 2) {
       check(edits[index] !== undefined && !Number.isNaN(edits[index]), "a key is nil or NaN");
@@ -225,6 +231,10 @@ export class StateReader {
 
   #value(tag: number = this.#input.natural()): LuaValue {
     const input = this.#input;
+    if (this.#onlyLibraryTable !== undefined && tag > Tag.TABLE) {
+      check(tag === Tag.LIBRARY_TABLE && input.string() === this.#onlyLibraryTable, "it holds more than data");
+      return new LuaTable();
+    }
     switch (tag) {
       case Tag.NIL:
         return undefined;

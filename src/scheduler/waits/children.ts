@@ -10,6 +10,7 @@ import { decodeValue, encodeValue } from "../../values/encoding.ts";
 import { CursorsError } from "../../values/errors.ts";
 import { canonical } from "../../values/value.ts";
 import type { Body } from "../body.ts";
+import { considerPlacing } from "../exec/placements.ts";
 import { dismissFailures, findFailedChild } from "../family.ts";
 import {
   awaitCleanup,
@@ -138,6 +139,8 @@ function trySpawn(
         null,
       );
     }
+    if (request.where)
+      considerPlacing(transaction, body, { key: child, family: parent.family, program }, request.where);
     return { id };
   } catch (thrown) {
     if (thrown instanceof CursorsError && ["PROGRAM_NOT_FOUND", "ID_CONFLICT"].includes(thrown.code))

@@ -11,6 +11,7 @@ import {
   type Waiter,
 } from "../../dataspace/interests.ts";
 import { awaitChanges, readChanges } from "../../dataspace/observations.ts";
+import { isOnline } from "../../dataspace/shared/scopes.ts";
 import { publish } from "../../dataspace/tuples.ts";
 import type { MatchRequest, SpaceWaits } from "../../executor/space-packet.ts";
 import { readCheckpointValue } from "../../store/checkpoints.ts";
@@ -71,7 +72,9 @@ function register(transaction: Transaction, at: Position, wait: MatchRequest, bo
     wake(transaction, at.key);
     return;
   }
-  if (firstJoined < arms.length || (until !== null && until <= transaction.now)) return;
+  if (firstJoined < arms.length) return;
+  const isOver = until !== null && until <= transaction.now;
+  if (isOver && !arms.some((arm) => typeof arm !== "string" && isOnline(transaction, arm.scope))) return;
   for (const [arm, interest] of arms.entries()) {
     if (typeof interest !== "string") storeInterest(transaction, waiter, interest, { arm, request });
   }
@@ -102,7 +105,7 @@ function describe(reader: Reader, row: ContinuationRow): WaitingFor {
 function describeArm({ mode, scope, pattern }: InterestRow): WaitingFor {
   if (mode === "receive" || mode === "exchange")
     return { kind: mode, address: (parsePattern(pattern) as string[])[0], scope };
-  return { kind: mode as "take" | "interest" | "observe", pattern: parseJson(pattern), scope };
+  return { kind: mode as "take" | "interest" | "query" | "observe", pattern: parseJson(pattern), scope };
 }
 
 const matching = {
@@ -123,12 +126,14 @@ const query: WaitHandler<"query"> = {
   },
   answer: (reader, at) => readQuery(reader, at.key, PRESENT_WAIT),
   leave,
+  describe,
 };
 
 const observe: WaitHandler<"observe"> = {
   plan: ({ until }, now) => parkUntil(until, now),
   register(transaction, at, { slot, after, until }): void {
-    if (awaitChanges(transaction, waiterAt(at, until, slot), after) !== "waiting") wake(transaction, at.key);
+    const state = awaitChanges(transaction, waiterAt(at, until, slot), after);
+    if (state === "ready" || state === "ended") wake(transaction, at.key);
   },
   answer(reader, at): SpaceWaits["observe"]["answer"] {
     const [observation] = readAwaitedInterests(reader, at.key, at.head);

@@ -10,11 +10,15 @@ export type WaitingFor =
   | { kind: "effects"; names: string[] }
   | { kind: "grant"; capabilities: string[] }
   /** The first few of those that it has joined, or whose cleanup it awaits. */
-  | { kind: "children"; ids: string[] }
+  | { kind: "children"; ids: string[]; unplaced?: { id: string; reason: string }[] }
+  /** An exec that no body is running. */
+  | { kind: "placement"; reason: string }
+  /** An exec that another body is running. */
+  | { kind: "body"; body: string; scope: string }
   /** It is an item of a map, and as many of its siblings are running as may. */
   | { kind: "turn" }
   /** In `pattern`, "?name" is a capture and "?" is any value. `until` is when the wait times out. */
-  | { kind: "take" | "interest" | "observe"; pattern: Value; scope: string; until?: number }
+  | { kind: "take" | "interest" | "query" | "observe"; pattern: Value; scope: string; until?: number }
   | { kind: "receive" | "exchange"; address: string; scope: string; until?: number }
   | { kind: "select"; arms: WaitingFor[]; until?: number };
 

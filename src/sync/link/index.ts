@@ -1,0 +1,2 @@
+export { readToken } from "../tokens.ts";
+export { Link } from "./link.ts";

@@ -1,0 +1,76 @@
+// Pings renew this body's leases at the hub, and their answers renew the other bodies' here. Silence is counted in
+// beats and not by the clock, so a process that has been suspended does not blame the hub.
+
+import { THIS_BODY } from "../../dataspace/identity.ts";
+import { LEASED_BY_OTHERS } from "../../dataspace/shared/mirror.ts";
+import { sql } from "../../store/sql.ts";
+import { LEAST_SILENCE_MS, LOOK, MOST_SILENCE_MS, PING } from "../limits.ts";
+import { type Line, unreachable } from "./line.ts";
+import type { Surroundings } from "./surroundings.ts";
+
+const BEATS_IN_SILENCE = 3;
+
+const selectShortest = sql<[scope: string], { own: number | null; others: number | null }>(`
+  SELECT (SELECT min(lease_ms) FROM ${LEASED_BY_OTHERS} AND scope = ?1) AS others,
+    (SELECT min(lease_ms) FROM cursor_tuples
+      WHERE body = ${THIS_BODY} AND name IS NOT NULL AND lease_ms IS NOT NULL AND status = 'live' AND scope = ?1) AS own`);
+
+export class Pulse {
+  heardAt: number;
+  readonly #around: Surroundings;
+  readonly #line: Line;
+  readonly #slack: number;
+  readonly #onBeat: () => void;
+  #beatMs = Number.POSITIVE_INFINITY;
+  #isWatching = false;
+  #unanswered = 0;
+  #cancel: (() => void) | undefined;
+
+  /** `slack` multiplies how long the hub may be silent. */
+  constructor(around: Surroundings, line: Line, slack: number, onBeat: () => void) {
+    this.#around = around;
+    this.#line = line;
+    this.#slack = slack;
+    this.#onBeat = onBeat;
+    this.heardAt = around.body.clock.now();
+    this.#beatMs = MOST_SILENCE_MS / BEATS_IN_SILENCE;
+    this.#arm();
+  }
+
+  noteSound(): void {
+    this.#unanswered = 0;
+    this.heardAt = this.#around.body.clock.now();
+  }
+
+  /** Keeps to the shortest lease in the scope. */
+  adjust(): void {
+    const { body, name, offer } = this.#around;
+    const { own, others } = body.store.use(selectShortest).get(name) as { own: number | null; others: number | null };
+    const shortestMs = Math.min(own ?? MOST_SILENCE_MS, others ?? MOST_SILENCE_MS, MOST_SILENCE_MS);
+    const before = this.#beatMs;
+    this.#beatMs = Math.floor(Math.max(shortestMs, LEAST_SILENCE_MS) / BEATS_IN_SILENCE);
+    // Only a body that would act on another's lapse need wake the hub to look for one.
+    this.#isWatching = others !== null || offer.length > 0;
+    if (this.#beatMs < before) this.#arm();
+  }
+
+  stop(): void {
+    this.#cancel?.();
+  }
+
+  #arm(): void {
+    this.#cancel?.();
+    this.#cancel = this.#around.body.clock.setTimer(() => this.#beat(), this.#beatMs);
+  }
+
+  #beat(): void {
+    if (++this.#unanswered > BEATS_IN_SILENCE * this.#slack) {
+      this.#line.end(unreachable("it has gone silent"));
+      return;
+    }
+    this.#line.send(PING);
+    if (this.#isWatching) this.#line.send(LOOK);
+    this.#arm();
+    this.#onBeat();
+  }
+}
