@@ -2,7 +2,8 @@
 // Packages under `dependencies` stay imports; any other package that the source uses is copied in, with its licence.
 
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { type BuildOptions, build } from "esbuild";
+import { resolve } from "node:path";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import { buildBrowser } from "./build-browser.ts";
 import { restoreConstants } from "./restore-constants.ts";
 
@@ -28,11 +29,31 @@ const OPTIONS = {
   logLevel: "warning",
 } satisfies BuildOptions;
 
+/**
+ * esbuild makes a file for each set of entry points that share code, and a module that is loaded on demand is an entry
+ * point. If each of them imports the whole library, the library stays in one piece.
+ */
+const keepLibraryWhole: Plugin = {
+  name: "keep-library-whole",
+  setup(bundler): void {
+    const entries = new Set([resolve("src/hub.ts")]);
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, resolveDir, path }) => {
+      if (kind === "dynamic-import") entries.add(resolve(resolveDir, path));
+      return undefined;
+    });
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const library = `import ${JSON.stringify(resolve("src/index.ts"))};`;
+      return entries.has(path) ? { contents: library + readFileSync(path, "utf8"), loader: "ts" } : undefined;
+    });
+  },
+};
+
 rmSync("dist", { recursive: true, force: true });
 // These share files, because the command and a user's effects module must see the same `PermanentError`.
 const { metafile } = await build({
   ...OPTIONS,
   splitting: true,
+  plugins: [keepLibraryWhole],
   entryPoints: {
     index: "src/index.ts",
     thread: "src/thread.ts",

@@ -17,7 +17,8 @@ const selectNext = sql<[], { at: number | null }>(`
   SELECT min(at) AS at FROM (
     SELECT min(expires_at) AS at FROM ${TUPLES}
     UNION ALL SELECT min(expires_at) FROM ${HOLDS}
-    UNION ALL SELECT lost_at + (SELECT min(lease_ms) FROM ${LEASED_BY_OTHERS} AND scope = s.name) FROM shared_scopes s
+    UNION ALL SELECT lost_at + (SELECT min(lease_ms) FROM ${LEASED_BY_OTHERS} AND scope = shared_scopes.name)
+      FROM shared_scopes
     UNION ALL SELECT min(expires_at) FROM cursor_interests INDEXED BY cursor_interests_expiring WHERE ${HOST_WAITS})`);
 
 const selectDue = sql<[now: number], HoldRow | { owner: null; tuple: number }>(`

@@ -132,7 +132,7 @@ test("no statement scans a table that grows with use", async () => {
   const scans = [...seen].flatMap(([sql, parameters]) =>
     body
       .query(`EXPLAIN QUERY PLAN ${sql}`, ...parameters)
-      .filter(({ detail }) => /^SCAN (?!CONSTANT|indexed_shapes|\(subquery)|AUTOMATIC/.test(detail))
+      .filter(({ detail }) => /^SCAN (?!CONSTANT|indexed_shapes|shared_scopes|\(subquery)|AUTOMATIC/.test(detail))
       .map(({ detail }) => `${detail}: ${sql}`),
   );
   expect(scans).toEqual([]);

@@ -22,7 +22,7 @@ describe.each([{ warmBytes: 0 }, {}])("with the limits %o", (limits) => {
        local first, second = cursors.take{ "job", C"n" }, cursors.take{ "job", C"n" }
        return { before, two, none, first, second.n, all(), cursors.interest{ "job", C"n" }.lease_until, cursors.query{ "x" } }`,
     );
-    const publisher = expect.stringMatching(/^[0-9a-f]{24}$/);
+    const publisher = expect.stringMatching(/^[0-9a-f]{64}$/);
     const first = { n: 1, tuple: ["job", 1], attributes: { by: "ada" }, publisher, grant: "tuple:*" };
     expect(result).toEqual([[1, 2, 3, 3], [1, 2], [], first, 3, [2, 3], START + 15_000, []]);
     expect(await tuplesOf(machine)).toEqual([["job", 3]]);

@@ -92,7 +92,7 @@ describe("split and join", () => {
     ['cursors.spawn("main", 1, {id = "victim/1.2.1"})', "is kept for children"],
     ['cursors.spawn("missing")', 'the program "missing" is not installed'],
     ['cursors.spawn("main", 1, {id = cursors.id()})', "is already in use with other arguments"],
-    ['cursors.exec(print, {scope = "lan"})', "can run only here"],
+    ['cursors.exec(print, {body = "cedar"})', "must be the id of one"],
     ['cursors.exec(print, {needs = {"two words"}})', "is not a capability"],
   ])("refuse %s with an error that can be caught", async (call, message) => {
     const options = { limits: { childrenPerStep: 3 } };
