@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 /** These start the built command or import the built library, as users do. */
-const BUILT = ["test/{cli,crash,docs,examples,package}/**/*.test.ts"];
+const BUILT = ["test/{cli,crash,docs,examples,hubs,package}/**/*.test.ts"];
 const BROWSER = ["test/browser/**/*.test.ts"];
 /** These run a second time, with a port between them and their machines. */
 const THROUGH_PORT = [

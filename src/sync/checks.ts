@@ -2,11 +2,14 @@
 
 import { decode } from "cborg";
 import * as v from "valibot";
+import { MAX_DURATION_MS } from "../values/duration.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
 import { isBodyId, isName } from "../values/name.ts";
 
 export const bytes = v.custom<Uint8Array>((input) => input instanceof Uint8Array, "bytes are expected");
 export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+/** Any present time can be added to it. */
+export const duration = v.pipe(count, v.maxValue(MAX_DURATION_MS));
 export const moment = v.pipe(v.number(), v.safeInteger());
 export const label = v.custom<string>(isName, "a name is expected");
 export const sentence = v.pipe(v.string(), v.maxLength(2000));

@@ -37,6 +37,8 @@ export interface Hello {
   type: "hello";
   body: string;
   token?: string;
+  /** That of the challenge which it answers. */
+  nonce: Uint8Array;
   signature: Uint8Array;
   /** How much of its chain the body has stored a receipt for. */
   sequence: number;
@@ -104,7 +106,7 @@ export type Ending = "taken" | "retracted" | "expired";
 
 export type News =
   | ({ type: "added" } & Item)
-  | { type: "removed"; name: string; ending: Ending }
+  | { type: "removed"; name: string; turn: number; ending: Ending }
   /** Of the names after `from`, up to `to`, the body's view has these alone. */
   | { type: "only"; from: string; to?: string; names: string[] }
   | { type: "mark"; mark: number }
@@ -130,6 +132,8 @@ export interface Welcome {
   refusals: Refusal[];
   /** The marks from which the journal can be replayed. */
   marks: [first: number, last: number];
+  /** How long a body that runs an exec may be silent. */
+  execLeaseMs: number;
 }
 
 export interface NewsFrame {
@@ -161,13 +165,12 @@ const digest = is.bytesOfLength(DIGEST_BYTES);
 const signature = is.bytesOfLength(SIGNATURE_BYTES);
 const problem = { code: is.label, message: is.sentence };
 const refusals = is.listOf(v.object({ sequence: is.count, ...problem }), MANY);
-const patternText = v.pipe(v.string(), v.maxLength(2 ** 17));
 
 const ask = {
   id: is.count,
   mode: v.picklist(["take", "interest", "query", "observe", "receive", "exchange"]),
-  shape: patternText,
-  constants: patternText,
+  shape: v.string(),
+  constants: v.string(),
   isTimed: v.optional(v.boolean()),
   limit: v.optional(v.strictTuple([is.count, is.count])),
 };
@@ -176,6 +179,7 @@ const TO_HUB = is.byTag<ToHub>("type", {
   hello: {
     body: is.bodyId,
     token: v.optional(v.string()),
+    nonce: is.bytes,
     signature,
     sequence: is.count,
     isProbe: v.optional(v.boolean()),
@@ -210,12 +214,18 @@ const TO_HUB = is.byTag<ToHub>("type", {
 });
 
 const signed = { seal: is.count, position: is.count, record: is.bytes };
-const item = { ...signed, turn: is.count, ageMs: is.count, ttlMs: v.optional(is.count), leaseMs: v.optional(is.count) };
+const item = {
+  ...signed,
+  turn: is.count,
+  ageMs: is.count,
+  ttlMs: v.optional(is.duration),
+  leaseMs: v.optional(is.duration),
+};
 const answer = { ask: is.count, ...item };
 
 const NEWS = is.byTag<News>("type", {
   added: item,
-  removed: { name: is.name, ending: v.picklist(["taken", "retracted", "expired"]) },
+  removed: { name: is.name, turn: is.count, ending: v.picklist(["taken", "retracted", "expired"]) },
   only: { from: v.string(), to: v.optional(is.name), names: v.array(is.name) },
   mark: { mark: is.count },
   caughtUp: {},
@@ -243,6 +253,7 @@ const TO_BODY = is.byTag<ToBody>("type", {
     head: digest,
     refusals,
     marks: v.strictTuple([is.count, is.count]),
+    execLeaseMs: is.count,
   },
   news: {
     number: is.count,

@@ -15,6 +15,8 @@ export const FRAME_BYTES = UNIT_BYTES + 4 * 2 ** 20;
 /** The most that a hub reads from a body that it has not admitted. */
 export const HELLO_BYTES = 8192;
 
+/** The shape and the constants of one ask, together. */
+export const ASK_CHARACTERS = 2 ** 18;
 export const ASKS_PER_FRAME = 1024;
 export const MAX_RANGES = 1024;
 

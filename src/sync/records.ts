@@ -11,7 +11,7 @@ import * as is from "./checks.ts";
 
 export const MAX_CAPABILITIES = 1000;
 
-const terms = { leaseMs: v.optional(is.count), expiresAt: v.optional(is.moment) };
+const terms = { leaseMs: v.optional(is.duration), expiresAt: v.optional(is.moment) };
 const outcome = { name: is.name, turn: is.count, fence: v.optional(is.fence) };
 
 const RECORD = is.byTag<SyncRecord>("type", {
@@ -19,12 +19,12 @@ const RECORD = is.byTag<SyncRecord>("type", {
     name: is.name,
     sort: v.picklist(["assertion", "tuple", "mail", "reply"]),
     content: is.bytes,
-    grant: is.label,
+    grant: v.string(),
     at: is.moment,
     publisher: v.optional(is.label),
     id: v.optional(is.label),
     replyTo: v.optional(is.label),
-    cause: v.optional(v.strictTuple([is.sentence, is.count])),
+    cause: v.optional(v.strictTuple([v.string(), is.count])),
     fence: v.optional(is.fence),
     ...terms,
   },

@@ -2,10 +2,12 @@
 
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { WebSocket, WebSocketServer } from "ws";
 import { startHub } from "../../src/hub.ts";
 import { ManualClock, testBody } from "../machine/harness.ts";
 import { folderWith } from "../support/folder.ts";
+import { tap } from "./tap.ts";
+
+export { tap };
 
 export const TOKEN = "the-token-of-the-owner";
 export const scope = "party";
@@ -42,44 +44,7 @@ export async function testHub(options = {}) {
   };
 }
 
-/** Stands between a body and a hub. `up` and `down` give the messages to pass on in place of one. */
-export async function tap(url) {
-  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
-  await new Promise((resolve) => server.once("listening", resolve));
-  const line = {
-    url: `ws://127.0.0.1:${server.address().port}`,
-    up: (message) => [message],
-    down: (message) => [message],
-    bytesDown: 0,
-    isCut: false,
-    cut() {
-      line.isCut = true;
-      for (const socket of server.clients) socket.terminate();
-    },
-  };
-  server.on("connection", (near, request) => {
-    if (line.isCut) return near.terminate();
-    const far = new WebSocket(url + request.url);
-    const opened = new Promise((resolve) => far.once("open", resolve));
-    near.on("message", async (data, isBinary) => {
-      await opened;
-      for (const message of isBinary ? line.up(data) : [String(data)]) far.send(message);
-    });
-    far.on("message", (data, isBinary) => {
-      line.bytesDown += data.length;
-      for (const message of isBinary ? line.down(data) : [String(data)]) near.send(message);
-    });
-    near.on("close", () => far.terminate()).on("error", () => {});
-    far.on("close", () => near.close()).on("error", () => {});
-  });
-  onTestFinished(() => {
-    line.cut();
-    server.close();
-  });
-  return line;
-}
-
-/** A body that has joined the scope through a line of its own, which the test can cut and mend. */
+/** A body that has joined the scope through a line of its own, which the test can cut and mend. A null token is none. */
 export async function member(hub, { token = TOKEN, offer, ...options } = {}) {
   const line = await tap(hub.url);
   const body = testBody();
@@ -87,21 +52,27 @@ export async function member(hub, { token = TOKEN, offer, ...options } = {}) {
     ...body,
     line,
     state: async () => (await joined.connection.status()).state,
-    async join(more) {
+    /** `token` is kept for later joins. */
+    async join({ token: another, ...more } = {}) {
+      token = another ?? token;
       joined.machine = await body.open({ ...options, ...more });
       joined.space = joined.machine.space;
       joined.id = await joined.machine.bodyId();
-      joined.connection = await joined.machine.connect(line.url, { scope, token, offer });
+      joined.connection = await joined.machine.connect(line.url, { scope, token: token ?? undefined, offer });
     },
     async cut() {
       line.cut();
       await eventually(() => expect(body.query("SELECT lost_at FROM shared_scopes")[0].lost_at).not.toBeNull());
     },
+    /** Moves the clock as far as the next try at connecting, if one is waited for. */
+    async retry() {
+      const { retryAt } = await joined.connection.status();
+      if (retryAt !== undefined) body.clock.advance(Math.max(0, retryAt - body.clock.time));
+    },
     async mend() {
       line.isCut = false;
       await eventually(async () => {
-        if ((await joined.state()) === "offline")
-          for (const timer of [...body.clock.timers]) ringIfRetry(body.clock, timer);
+        await joined.retry();
         expect(await joined.state()).toBe("online");
       });
     },
@@ -121,9 +92,4 @@ export async function member(hub, { token = TOKEN, offer, ...options } = {}) {
   };
   await joined.join();
   return joined;
-}
-
-/** Moves the clock only as far as the next try at connecting, which is jittered and so is no round number. */
-function ringIfRetry(clock, timer) {
-  if (timer.callback.toString().includes("dial")) clock.advance(Math.max(0, timer.at - clock.time));
 }

@@ -85,6 +85,9 @@ export function journalMessage(
 
 function append(transaction: Transaction, key: number, scope: number, record: SyncRecord, checkpoint?: number): void {
   const bytes = encodePlain(record);
+  // No frame could carry it, so it would hold up the journal for good.
+  if (bytes.length > UNIT_BYTES)
+    throw new CursorsError("LIMIT_EXCEEDED", `a record of ${bytes.length} bytes is too large for a shared scope`);
   const unit = units.get(transaction);
   if (unit !== undefined) {
     unit.bytes += bytes.length;

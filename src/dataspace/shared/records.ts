@@ -15,6 +15,10 @@ export const RIGHT_TO_ASK: Readonly<Record<Mode, Right>> = {
   exchange: "assert",
 };
 
+export function mayWrite(rights: readonly Right[]): boolean {
+  return rights.some((right) => right !== "read");
+}
+
 /** Whoever may receive a request may reply to it. */
 export function rightToPublish(sort: Sort): Right {
   return sort === "reply" ? "take" : "assert";

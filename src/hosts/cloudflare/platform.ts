@@ -31,8 +31,8 @@ export interface Environment {
   SCOPES: { idFromName(name: string): unknown; get(id: unknown): { fetch(request: Request): Promise<Response> } };
   /** A secret: the owner's token. */
   HUB_TOKEN?: string;
-  /** Limits that differ from the defaults. */
-  HUB_LIMITS?: object;
+  /** Limits that differ from the defaults, or their JSON. */
+  HUB_LIMITS?: object | string;
 }
 
 export const runtime = globalThis as unknown as {

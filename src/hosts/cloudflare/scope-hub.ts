@@ -2,7 +2,7 @@
 // bodies only ping. Cloudflare holds back what it sends until its writes are durable.
 
 import { scopeAt } from "../../sync/address.ts";
-import type { Peer } from "../../sync/hub/host.ts";
+import type { HubHost, Peer } from "../../sync/hub/host.ts";
 import { Hub } from "../../sync/hub/hub.ts";
 import { readHubLimits } from "../../sync/hub/limits.ts";
 import { readScopeOf } from "../../sync/hub/tables.ts";
@@ -51,7 +51,9 @@ export class ScopeHub {
   async webSocketClose(socket: HibernatableSocket): Promise<void> {
     const peer = this.#peerOf(socket);
     peer.close();
-    await this.#hubOf(attachmentOf(socket).scope).close(peer);
+    const hub = this.#hubOf(attachmentOf(socket).scope);
+    // An object that this has woken may not be given the socket at all, and must still count its leases from now.
+    await Promise.all([hub.close(peer), hub.upkeep()]);
   }
 
   webSocketError(socket: HibernatableSocket): Promise<void> {
@@ -68,15 +70,14 @@ export class ScopeHub {
     const { storage } = this.#state;
     const host = {
       scope,
-      ownerToken: requireToken(this.#environment),
-      limits: readHubLimits(this.#environment.HUB_LIMITS),
+      ...readSettings(this.#environment),
       driver: objectDriver(storage),
       transact: (work: () => void) => storage.transactionSync(work),
       storedBytes: () => storage.sql.databaseSize,
       now: Date.now,
       wakeBy: (at: number): void => {
-        // Setting an alarm is billed as writing a row.
-        if (at >= this.#alarmAt) return;
+        // Setting an alarm is billed as writing a row. One that is overdue may have been given up on.
+        if (at >= this.#alarmAt && this.#alarmAt > Date.now()) return;
         this.#alarmAt = at;
         void storage.setAlarm(at);
       },
@@ -109,9 +110,10 @@ export class ScopeHub {
   }
 }
 
-export function requireToken({ HUB_TOKEN }: Environment): string {
-  if (HUB_TOKEN) return HUB_TOKEN;
-  throw new Error("This hub has no token yet. Give it one with `wrangler secret put HUB_TOKEN`.");
+export function readSettings({ HUB_TOKEN, HUB_LIMITS }: Environment): Pick<HubHost, "ownerToken" | "limits"> {
+  if (!HUB_TOKEN) throw new Error("This hub has no token yet. Give it one with `wrangler secret put HUB_TOKEN`.");
+  const limits = readHubLimits(typeof HUB_LIMITS === "string" ? JSON.parse(HUB_LIMITS) : HUB_LIMITS);
+  return { ownerToken: HUB_TOKEN, limits };
 }
 
 function attachmentOf(socket: HibernatableSocket): Attachment {

@@ -71,7 +71,7 @@ export async function startHub(options: HubOptions): Promise<RunningHub> {
         kept.alarm = undefined;
         void kept.hub.upkeep();
       };
-      kept.alarm = { at, cancel: clock.setTimer(ring, Math.min(at - clock.now(), 2 ** 31 - 1)) };
+      kept.alarm = { at, cancel: clock.setTimer(ring, at - clock.now()) };
     };
     const start = (): Hub =>
       new Hub({

@@ -5,7 +5,7 @@ import type { Message } from "../../scheduler/exec/messages.ts";
 import * as is from "../checks.ts";
 import { MAX_CAPABILITIES } from "../records.ts";
 
-const id = is.sentence;
+const id = v.string();
 const capabilities = is.listOf(is.label, MAX_CAPABILITIES);
 const bytesOrNull = v.nullable(is.bytes);
 const until = v.nullable(v.number());
@@ -20,7 +20,7 @@ const interest = v.object({
 });
 const asserting = {
   publication: v.object({ scope: is.label, content: is.bytes }),
-  hold: v.object({ ...slot, leaseMs: is.count, republish: v.boolean() }),
+  hold: v.object({ ...slot, leaseMs: is.duration, republish: v.boolean() }),
 };
 
 const INTENT = is.byTag("kind", {
@@ -50,8 +50,8 @@ const effect = v.object({
   capability: is.label,
   payload: is.bytes,
   maxAttempts: v.pipe(is.count, v.minValue(1)),
-  backoffMs: is.count,
-  timeoutMs: is.count,
+  backoffMs: is.duration,
+  timeoutMs: is.duration,
 });
 const effects = { effects: v.pipe(v.array(effect), v.minLength(1)) };
 const matching = {

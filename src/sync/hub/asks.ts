@@ -7,6 +7,7 @@ import { CONSUMER } from "../../dataspace/waiters.ts";
 import type { Mode } from "../../executor/space-packet.ts";
 import { isAdvertPattern } from "../../scheduler/exec/adverts.ts";
 import type { News, Problem } from "../frames.ts";
+import { ASK_CHARACTERS } from "../limits.ts";
 import { AskIndex } from "./ask-index.ts";
 import { type Entry, itemOf, readEntry, search, tupleOf } from "./entries.ts";
 import type { HeldAsk, Member } from "./member.ts";
@@ -117,8 +118,20 @@ export class Asks {
   }
 
   #show(ask: HeldAsk, { key }: Entry): void {
+    this.#waiting.interest.delete(ask);
+    ask.member.tell(this.#match(ask, key));
+  }
+
+  /** If the entry has been trimmed by the time that the body has room for it, the ask waits for another. */
+  *#match(ask: HeldAsk, key: number): Generator<News, undefined> {
+    if (ask.member.asks.get(ask.id) !== ask) return;
+    const news = this.#read("matched", ask.id, [key]).next().value;
+    if (news === undefined) {
+      this.answer(ask);
+      return;
+    }
     this.#forget(ask);
-    ask.member.tell(this.#read("matched", ask.id, [key]));
+    yield news;
   }
 
   /** The matches are those of this moment, however long they take to send. */
@@ -132,7 +145,7 @@ export class Asks {
       if (keys.push(key) === most || bytes > mostBytes) break;
     }
     this.#forget(ask);
-    if (bytes <= mostBytes) member.tell(this.#read("listed", id, keys));
+    if (bytes <= mostBytes) member.tell(this.#read("listed", id, keys), keys.length);
     member.tell({ type: "answered", ask: id, isCut: bytes > mostBytes });
   }
 
@@ -156,6 +169,8 @@ export class Asks {
       const { code, message } = lacksRight(name, right);
       return { code, message };
     }
+    if (ask.shape.length + ask.constants.length > ASK_CHARACTERS)
+      return { code: "LIMIT_EXCEEDED", message: `a hub takes a pattern of ${ASK_CHARACTERS} characters at most` };
     const over = (limit: "asksPerBody" | "shapesPerBody", what: string): Problem => ({
       code: "LIMIT_EXCEEDED",
       message: `the hub holds ${limits[limit]} ${what} for one body at most (${limit})`,

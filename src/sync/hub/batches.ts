@@ -1,7 +1,7 @@
 // A batch is checked whole before anything is written, and then applied whole. A record that is sound but cannot be
 // applied still takes its place in the chain, and the receipt says why it was refused.
 
-import { rightToPublish } from "../../dataspace/shared/records.ts";
+import { mayWrite, rightToPublish } from "../../dataspace/shared/records.ts";
 import { lacksRight } from "../../dataspace/shared/scopes.ts";
 import { isAdvert } from "../../scheduler/exec/adverts.ts";
 import { equalBytes } from "../../values/encoding.ts";
@@ -53,10 +53,9 @@ export function isRepeat(scope: Scope, member: Member, { seal, records }: Checke
   if (seal.first !== sequence + 1 || !equalBytes(digestAt(seal.digests, 0), head))
     throw new CursorsError("OUT_OF_ORDER", `a batch does not follow record ${sequence}, the last that the hub has`);
   const adds = records.some(({ type }) => type === "publish" || type === "place");
-  if (adds && scope.isFull)
+  if (!mayWrite(member.claims.rights)) throw lacksRight(scope.name, "assert");
+  if (adds && !scope.makeRoom())
     throw new CursorsError("HUB_FULL", `the hub stores more than ${scope.limits.storageBytes} bytes (storageBytes)`);
-  if (!member.may("assert") && !member.may("take") && !member.may("exec") && member.key === undefined)
-    throw lacksRight(scope.name, "assert");
   return false;
 }
 

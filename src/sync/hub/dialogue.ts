@@ -1,5 +1,7 @@
 // What a hub does with each frame of an admitted body. Each function that may refuse does so before it writes.
 
+import { mayWrite } from "../../dataspace/shared/records.ts";
+import { CursorsError } from "../../values/errors.ts";
 import { malformed } from "../checks.ts";
 import type { Hello, Resume, Send, Welcome } from "../frames.ts";
 import { SEND_WINDOW_FRAMES } from "../limits.ts";
@@ -8,6 +10,11 @@ import type { Member } from "./member.ts";
 import { chainEndOf, findMember, readRefusals } from "./members.ts";
 import { readAsk } from "./patterns.ts";
 import type { Scope } from "./scope.ts";
+
+/** An answered ask no longer counts as one, so the answers that wait for a body need a bound of their own. */
+const BACKLOG_PER_ASK = 4;
+/** Room for a window of changes, which wait in the same queue. */
+const LEAST_BACKLOG = 2 ** 14;
 
 /** Takes the checks that may refuse a frame, and gives what then applies it. */
 export type Plan = () => void;
@@ -27,6 +34,7 @@ export function welcome(scope: Scope, member: Member, hello: Hello): Welcome {
     head,
     refusals: readRefusals(tables, member, hello.sequence, sequence),
     marks: [journal.horizon, journal.head],
+    execLeaseMs: scope.limits.execLeaseMs,
   };
 }
 
@@ -63,11 +71,12 @@ export function planSend(
   const isNew = number > member.lastFrame;
   if (!member.hasResumed || number > member.lastFrame + 1) throw malformed("a frame", "one before it is missing");
   member.requireWithinRate(SEND_WINDOW_FRAMES, now);
+  if (frame.asks.length > 0 && member.feed.backlog > BACKLOG_PER_ASK * limits.asksPerBody + LEAST_BACKLOG)
+    throw new CursorsError("FELL_BEHIND", "the body goes on asking, and does not read the answers");
   const isOld = batch !== undefined && isRepeat(scope, member, batch);
   const asked = isNew ? frame.asks.map(readAsk) : [];
   return () => {
     member.charge(1 + (batch?.records.length ?? 0) + asked.length, bytes, limits, now);
-    if (member.key !== undefined) jobs.noteHeard(member.key);
     const refusals = batch && (isOld ? earlierReceipt(scope, member, batch) : applyBatch(scope, member, batch, frame));
     if (isNew) {
       member.lastFrame = number;
@@ -77,8 +86,10 @@ export function planSend(
       }
       asks.withdraw(member, unasks);
       if (holding !== undefined) {
-        if (member.key !== undefined) space.releaseAllBut(member.key, new Set(holding.turns));
-        jobs.reconcile(member, holding.jobs);
+        // A reader cannot send its journal, which may say that it took what it no longer holds; nor can it run a job.
+        const isWriter = mayWrite(member.claims.rights);
+        if (isWriter && member.key !== undefined) space.releaseAllBut(member.key, new Set(holding.turns));
+        jobs.reconcile(member, isWriter ? holding.jobs : []);
       }
       if (offer !== undefined) jobs.offer(member, offer);
     }

@@ -6,8 +6,9 @@ import type { Sort } from "../../executor/space-packet.ts";
 import { decodeContent } from "../../executor/space-requests.ts";
 import type { SqlValue } from "../../store/driver.ts";
 import { sql } from "../../store/sql.ts";
+import { MAX_DURATION_MS } from "../../values/duration.ts";
 import { decodeValue } from "../../values/encoding.ts";
-import type { Value } from "../../values/value.ts";
+import { canonical, type Value } from "../../values/value.ts";
 import type { Ending, Item } from "../frames.ts";
 import { type Asking, matches, termsOfAsk, termsOfTuple } from "./patterns.ts";
 import type { Tables } from "./tables.ts";
@@ -53,13 +54,14 @@ const insertTerms = sql<[entry: number, terms: string]>(
 );
 const deleteTerm = sql<[term: number, entry: number]>("DELETE FROM hub_terms WHERE term = ? AND entry = ?");
 
+/** In the form in which it was first read, or its terms would not be found again. */
 export function tupleOf(entry: Entry): Value {
-  entry.tuple ??= decodeContent((decodeValue(entry.record) as unknown as Publish).content)[0];
+  entry.tuple ??= canonical(decodeContent((decodeValue(entry.record) as unknown as Publish).content)[0], "the tuple");
   return entry.tuple;
 }
 
 export function itemOf({ seal, position, record, turn, sentAt, expiresAt, leaseMs }: Entry, now: number): Item {
-  const ttlMs = expiresAt === null ? undefined : Math.max(0, expiresAt - now);
+  const ttlMs = expiresAt === null ? undefined : Math.min(Math.max(0, expiresAt - now), MAX_DURATION_MS);
   return { seal, position, record, turn, ageMs: Math.max(0, now - sentAt), ttlMs, leaseMs: leaseMs ?? undefined };
 }
 

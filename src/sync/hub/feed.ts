@@ -7,6 +7,8 @@ import { BATCH_BYTES, NEWS_WINDOW_BYTES } from "../limits.ts";
 import type { Seal } from "../seals.ts";
 
 const NEWS_BYTES = 80;
+/** About what it costs to hold a piece of news or a generator, in keys. */
+const PLACE_KEYS = 32;
 const REMEMBERED_SEALS = 256;
 
 export type SealReader = (key: number) => (Seal & { id: number }) | undefined;
@@ -16,8 +18,10 @@ function sizeOf(news: News): number {
 }
 
 export class Feed {
+  /** How many pieces of news are waiting, with the keys that generators hold counted as parts of one. */
+  backlog = 0;
   readonly #send: (frame: Uint8Array) => void;
-  #queue: (News | Iterator<News>)[] = [];
+  #queue: { news: News | Iterator<News>; weight: number }[] = [];
   #next = 0;
   /** These go ahead of the rest, and whatever the window says: a body sends nothing more without them. */
   #receipts: News[] = [];
@@ -39,12 +43,14 @@ export class Feed {
     return this.#queuedBytes > NEWS_WINDOW_BYTES;
   }
 
-  push(news: News | Iterator<News>): void {
+  push(news: News | Iterator<News>, heldKeys: number): void {
     if ("type" in news && news.type === "receipt") {
       this.#receipts.push(news);
       return;
     }
-    this.#queue.push(news);
+    const weight = 1 + Math.floor(heldKeys / PLACE_KEYS);
+    this.backlog += weight;
+    this.#queue.push({ news, weight });
     if ("type" in news) this.#queuedBytes += sizeOf(news);
   }
 
@@ -93,7 +99,7 @@ export class Feed {
 
   #take(): News | undefined {
     while (!this.isEmpty) {
-      const first = this.#queue[this.#next];
+      const first = this.#queue[this.#next].news;
       const news = "type" in first ? first : first.next().value;
       if (news === first) this.#queuedBytes -= sizeOf(news);
       if (news === first || news === undefined) this.#advance();
@@ -103,6 +109,7 @@ export class Feed {
   }
 
   #advance(): void {
+    this.backlog -= this.#queue[this.#next].weight;
     if (++this.#next * 2 < this.#queue.length) return;
     this.#queue = this.#queue.slice(this.#next);
     this.#next = 0;

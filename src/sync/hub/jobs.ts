@@ -6,6 +6,7 @@ import { type Offer, whyUnfit } from "../../scheduler/exec/adverts.ts";
 import type { SqlValue } from "../../store/driver.ts";
 import { sql } from "../../store/sql.ts";
 import type { Problem, Signed } from "../frames.ts";
+import { LEAST_SILENCE_MS } from "../limits.ts";
 import { appendLine, dropLog, lengthOf, linesForRunner, tellOrigin } from "./job-logs.ts";
 import type { Member } from "./member.ts";
 import { keyOf, readMember } from "./members.ts";
@@ -49,6 +50,8 @@ export class Jobs {
   readonly #scope: Scope;
   /** The runners that have been silent for longer than their lease. */
   readonly #silent = new Set<number>();
+  /** The bodies that might have been given a job, had they not been silent. */
+  readonly #passedOver = new Set<Member>();
   /** Those whose start has yet to be appended, in the batch that placed them. */
   readonly #starting = new Set<string>();
 
@@ -158,8 +161,7 @@ export class Jobs {
   offer(member: Member, offer: Offer): void {
     member.offer = offer.capabilities.length > 0 && member.may("exec") ? offer : undefined;
     member.declined.clear();
-    for (const runner of member.offer === undefined ? [] : [null, ...this.#silent])
-      for (const job of this.#scope.tables.use(selectOfRunner).all(runner)) this.#assign(job);
+    if (member.offer !== undefined) this.#assignWaiting();
   }
 
   /** Gives the lease that the member's jobs have yet to lose, or infinity. */
@@ -172,11 +174,35 @@ export class Jobs {
     return Number.POSITIVE_INFINITY;
   }
 
-  noteHeard(member: number): void {
+  /** A body may be heard again by a ping alone, of which the hub is not told. */
+  review(): void {
     const { tables, leases, limits } = this.#scope;
-    if (!this.#silent.delete(member)) return;
-    leases.note(member, limits.execLeaseMs);
-    for (const job of tables.use(selectOfRunner).all(member)) this.#report(job);
+    for (const key of this.#silent) {
+      const member = this.#scope.memberByKey(key);
+      if (member === undefined || !this.#isHeard(member)) continue;
+      this.#silent.delete(key);
+      leases.note(key, limits.execLeaseMs);
+      for (const job of tables.use(selectOfRunner).all(key)) this.#report(job);
+    }
+    for (const member of this.#passedOver) {
+      const isConnected = this.#scope.memberOf(member.body) === member;
+      if (isConnected && !this.#isHeard(member)) continue;
+      this.#passedOver.delete(member);
+      if (isConnected) this.#assignWaiting();
+    }
+  }
+
+  #isHeard({ body }: Member): boolean {
+    const { now, limits, heardAt } = this.#scope;
+    return now - (heardAt(body) ?? 0) < Math.max(limits.execLeaseMs, LEAST_SILENCE_MS);
+  }
+
+  #assignWaiting(): void {
+    for (const runner of [null, ...this.#silent]) {
+      const jobs = this.#scope.tables.use(selectOfRunner).all(runner);
+      if (runner !== null && jobs.length === 0) this.#silent.delete(runner);
+      for (const job of jobs) this.#assign(job);
+    }
   }
 
   #find(name: string): Job | undefined {
@@ -189,11 +215,11 @@ export class Jobs {
   }
 
   #candidates(job: Job): { member: Member; unfit: string | undefined }[] {
-    const { execLeaseMs } = this.#scope.limits;
     const wanted = { abi: job.abi, needs: JSON.parse(job.needs) };
-    return [...this.#scope.members()]
-      .filter(({ body, offer }) => offer !== undefined && (job.wanted ?? body) === body)
-      .filter(({ body }) => this.#scope.now - (this.#scope.heardAt(body) ?? 0) < execLeaseMs)
+    const offering = [...this.#scope.members()].filter(({ body, offer }) => offer && (job.wanted ?? body) === body);
+    for (const member of offering) if (!this.#isHeard(member)) this.#passedOver.add(member);
+    return offering
+      .filter((member) => this.#isHeard(member))
       .map((member) => ({ member, unfit: member.declined.get(job.key) ?? whyUnfit(member.offer as Offer, wanted) }));
   }
 

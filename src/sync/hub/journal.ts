@@ -78,19 +78,23 @@ export class Journal {
     }
   }
 
-  /** Drops the oldest endings, with their entries. Only a write calls it, so an idle scope is left alone. */
+  /** Only a write calls it, so an idle scope is left alone. */
   trim(length: number): void {
     if (this.head - this.#trimmedAt < Math.min(length, TRIMMED_AT_ONCE / 2)) return;
-    const tables = this.#tables;
-    const most = 2 * (this.head - this.#trimmedAt);
+    this.dropOldest(length, Math.min(2 * (this.head - this.#trimmedAt), 8 * TRIMMED_AT_ONCE));
     this.#trimmedAt = this.head;
-    const oldest = tables.use(selectOldestChange).get()?.key ?? this.head;
-    if (oldest > this.head - length) return;
-    const limit = tables.use(selectChangeAfter).get(Math.min(most, 8 * TRIMMED_AT_ONCE))?.key ?? this.head;
-    this.horizon = Math.min(this.head - length, limit);
+  }
+
+  /** Drops about `most` endings with their entries, sparing the last `length` changes. False if there were none. */
+  dropOldest(length: number, most: number): boolean {
+    const tables = this.#tables;
+    const oldest = tables.use(selectOldestChange).get()?.key ?? Number.POSITIVE_INFINITY;
+    if (oldest > this.head - length) return false;
+    this.horizon = Math.min(this.head - length, tables.use(selectChangeAfter).get(most)?.key ?? this.head);
     const seals = tables.use(deleteEnded).all(this.horizon);
     tables.use(deleteChanges).get(this.horizon);
     tables.use(setHorizon).get(this.horizon);
     for (const seal of new Set(seals.map((row) => row.seal))) dropSealIfUnused(tables, seal);
+    return true;
   }
 }

@@ -55,7 +55,6 @@ export class Leases {
 
   noteComing(member: number, leftAt: number | null): void {
     if (leftAt !== null) this.#setLeft(member, null);
-    this.#scope.jobs.noteHeard(member);
     this.dueAt = Number.NEGATIVE_INFINITY;
   }
 

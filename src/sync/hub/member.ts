@@ -46,9 +46,9 @@ export class Member {
   /** It has used up its rates until then. */
   #busyUntil = 0;
   #framesInPause = 0;
-  readonly #onNews: (member: Member) => void;
+  readonly #onNews: () => void;
 
-  constructor(body: string, claims: Claims, send: (frame: Uint8Array) => void, onNews: (member: Member) => void) {
+  constructor(body: string, claims: Claims, send: (frame: Uint8Array) => void, onNews: () => void) {
     this.body = body;
     this.claims = claims;
     this.feed = new Feed(send);
@@ -59,9 +59,9 @@ export class Member {
     return this.claims.rights.includes(right);
   }
 
-  tell(news: News | Iterator<News>): void {
-    this.feed.push(news);
-    this.#onNews(this);
+  tell(news: News | Iterator<News>, heldKeys = 0): void {
+    this.feed.push(news, heldKeys);
+    this.#onNews();
   }
 
   /** How long it must now wait before it sends more. */

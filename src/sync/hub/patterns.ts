@@ -22,14 +22,17 @@ export function readAsk(ask: Ask): Asking {
   } catch {
     // It is refused below.
   }
-  if (!isShape(parsed, MAX_TUPLE_DEPTH + 1)) throw malformed("an ask", "its shape is none");
+  if (!isShape(parsed, MAX_TUPLE_DEPTH + 1, ask.shape.length)) throw malformed("an ask", "its shape is none");
+  // The right to send a request is no right to take the replies to others.
+  const isAddressed = Array.isArray(parsed) && parsed[0] === CONSTANT;
+  if (ask.mode === "exchange" && !isAddressed) throw malformed("an ask", "it waits for a reply to no one request");
   return { ...ask, parsed };
 }
 
-function isShape(part: unknown, depth: number): part is Shape {
-  if (typeof part === "number") return Number.isInteger(part) && part >= 0 && part <= 10_000;
+function isShape(part: unknown, depth: number, highest: number): part is Shape {
+  if (typeof part === "number") return Number.isInteger(part) && part >= 0 && part <= highest;
   if (typeof part !== "object" || part === null || depth === 0) return false;
-  return Object.values(part).every((inner) => isShape(inner, depth - 1));
+  return Object.values(part).every((inner) => isShape(inner, depth - 1, highest));
 }
 
 export function matches({ mode, parsed, constants }: Asking, sort: Sort, tuple: Value): boolean {

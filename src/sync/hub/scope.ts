@@ -49,8 +49,10 @@ export class Scope {
     this.jobs = new Jobs(this);
   }
 
-  get isFull(): boolean {
-    return this.#host.storedBytes() > this.limits.storageBytes;
+  /** False if the hub is full even without its journal, which bodies can do without. */
+  makeRoom(): boolean {
+    while (this.#host.storedBytes() > this.limits.storageBytes) if (!this.journal.dropOldest(0, 1024)) return false;
+    return true;
   }
 
   members(): Iterable<Member> {

@@ -25,6 +25,11 @@ const selectExpired = sql<[now: number], Entry>(
 );
 const selectNextExpiry = sql<[], { at: number | null }>(`SELECT min(expires_at) AS at FROM hub_entries ${EXPIRING}`);
 
+/** A sender's times may be anything, and what is stored must be read back as a safe integer. */
+function within(time: number, latest: number): number {
+  return Math.max(0, Math.min(time, latest));
+}
+
 export class Space {
   /** No entry's time runs out before this. */
   expiryAt = Number.NEGATIVE_INFINITY;
@@ -55,7 +60,7 @@ export class Space {
       status: "live",
       turn: key,
       holder: null,
-      sentAt: Math.min(now, published.at + skewMs),
+      sentAt: within(published.at + skewMs, now),
       expiresAt: null,
       leaseMs: null,
       seal: signed.seal,
@@ -170,7 +175,7 @@ export class Space {
 
   #setTerms(entry: Entry, { leaseMs, expiresAt }: Terms, skewMs: number): void {
     entry.leaseMs = leaseMs ?? null;
-    entry.expiresAt = expiresAt === undefined ? null : Math.min(expiresAt + skewMs, Number.MAX_SAFE_INTEGER);
+    entry.expiresAt = expiresAt === undefined ? null : within(expiresAt + skewMs, Number.MAX_SAFE_INTEGER);
     if (leaseMs !== undefined) this.#scope.leases.note(entry.member, leaseMs);
     else this.#noteExpiry(entry);
   }

@@ -152,7 +152,7 @@ export class Views {
   }
 
   #newsOf(entry: Entry, ending: Ending | null): News {
-    if (ending !== null) return { type: "removed", name: entry.name, ending };
+    if (ending !== null) return { type: "removed", name: entry.name, turn: entry.turn, ending };
     return { type: "added", ...itemOf(entry, this.#scope.now) };
   }
 }

@@ -2,18 +2,20 @@
 // and asks, so nothing that waits on the scope goes on from a stale view.
 
 import { dropAsk } from "../../dataspace/shared/asks.ts";
+import { mayWrite } from "../../dataspace/shared/records.ts";
 import { lacksRight } from "../../dataspace/shared/scopes.ts";
 import { malformed } from "../checks.ts";
 import { Offers } from "../exec/offers.ts";
 import { hasPlacingToDo, placeWaiting } from "../exec/placer.ts";
-import type { NewsFrame, ToHub, Welcome } from "../frames.ts";
+import type { NewsFrame, Problem, ToHub, Welcome } from "../frames.ts";
 import { NEWS_WINDOW_BYTES } from "../limits.ts";
 import { forged } from "../records.ts";
-import { isExpected, readJournal, storeReceipt } from "./receipts.ts";
+import { isExpected, storeReceipt } from "./receipts.ts";
 import { type Change, type Own, Receiver } from "./receiver.ts";
 import { noteCaughtUp, resume } from "./resume.ts";
 import { type InFlight, Sender } from "./sender.ts";
 import type { Surroundings } from "./surroundings.ts";
+import { firstQueuedKey } from "./view.ts";
 
 export interface ConversationListener {
   /** Gives the frame's size. */
@@ -22,6 +24,12 @@ export interface ConversationListener {
   onStored(): void;
   onFault(error: unknown): void;
 }
+
+const HUB_BEHIND: Problem = {
+  code: "HUB_BEHIND",
+  message:
+    "the hub has lost records that it had receipted, as a new or restored one has; tuples and mail are not sent again",
+};
 
 interface Arrival {
   frame: NewsFrame;
@@ -120,7 +128,8 @@ export class Conversation {
   async #resume(): Promise<void> {
     const { body, change, noteRefusal } = this.#around;
     const welcome = this.#welcome;
-    const frame = await change((transaction, shared) => resume(transaction, body, shared, welcome));
+    const { frame, isHubBehind } = await change((transaction, shared) => resume(transaction, body, shared, welcome));
+    if (isHubBehind) noteRefusal(HUB_BEHIND);
     for (const refusal of welcome.refusals) if (!isExpected(refusal)) noteRefusal(refusal);
     this.#resumed = new Set(frame.observes.map(({ id }) => id));
     if (!this.#hasEnded) this.#listener.send(frame);
@@ -196,10 +205,11 @@ export class Conversation {
     if (this.#sender !== undefined) return;
     const { body, key, name, noteRefusal } = this.#around;
     // What a reader publishes stays queued, for a better token.
-    const mayWrite = this.#welcome.rights.some((right) => right !== "read");
-    if (!mayWrite && !readJournal(body.store, key, 0).next().done) noteRefusal(lacksRight(name, "assert"));
+    const isWriter = mayWrite(this.#welcome.rights);
+    if (!isWriter && firstQueuedKey(body.store, key) < Number.POSITIVE_INFINITY)
+      noteRefusal(lacksRight(name, "assert"));
     const send = (frame: ToHub): number => (this.#hasEnded ? 0 : this.#listener.send(frame));
-    this.#sender = new Sender(this.#around, this.#welcome, mayWrite, this.#resumed, send);
+    this.#sender = new Sender(this.#around, this.#welcome, isWriter, this.#resumed, send);
     this.#listener.onCaughtUp();
   }
 

@@ -27,6 +27,7 @@ export function unreachable(reason: string): CursorsError {
 /** One socket to a hub, in frames. */
 export class Line {
   readonly #listener: LineListener;
+  readonly #opened: Promise<void>;
   #socket: Socket | undefined;
   #nonce = "";
   #isClosed = false;
@@ -37,7 +38,7 @@ export class Line {
       onMessage: (message) => this.#hear(message),
       onClose: (reason) => this.end(unreachable(reason)),
     });
-    opening.then(
+    this.#opened = opening.then(
       (socket) => {
         this.#socket = socket;
         if (this.#isClosed) socket.close();
@@ -87,8 +88,9 @@ export class Line {
     const spelled = nonce.join();
     if (spelled === this.#nonce) return;
     this.#nonce = spelled;
-    this.#listener.greet(nonce).then(
-      (greeting) => spelled === this.#nonce && this.send(greeting),
+    // The challenge may come before the host has handed over the socket.
+    Promise.all([this.#listener.greet(nonce), this.#opened]).then(
+      ([greeting]) => spelled === this.#nonce && this.send(greeting),
       (thrown) => this.end(thrown),
     );
   }

@@ -1,43 +1,27 @@
-// A body's connection to the hub of one scope, through any number of sockets. One process of a body holds it at a
-// time; the links of the others stand by.
+// A body's connection to the hub of one scope, as its machine and its callers see it. One process of a body holds it
+// at a time; the links of the others stand by.
 
 import { readBodyId, readPrivateKey } from "../../dataspace/identity.ts";
-import { lastJournalKey } from "../../dataspace/shared/journal.ts";
 import { handConnection, markLost, share } from "../../dataspace/shared/presence.ts";
 import type { Right } from "../../dataspace/shared/records.ts";
-import { findShared, lacksRight, noteScopesChanged, type SharedScope } from "../../dataspace/shared/scopes.ts";
+import { findShared, noteScopesChanged, type SharedScope } from "../../dataspace/shared/scopes.ts";
 import type { Body } from "../../scheduler/body.ts";
-import { RANDOM_RANGE } from "../../scheduler/host.ts";
 import { sql } from "../../store/sql.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { CursorsError } from "../../values/errors.ts";
 import type { Hello, Problem } from "../frames.ts";
-import { helloText, type Signer, signerOf, Verifier } from "../seals.ts";
-import { Conversation } from "./conversation.ts";
-import { askOnce, type Heard, Line, PATIENCE_MS } from "./line.ts";
-import { Pulse } from "./pulse.ts";
-import { readSequence } from "./resume.ts";
+import { signerOf, Verifier } from "../seals.ts";
+import { Dialler, helloOf, type LinkSettings, requireRights } from "./dialler.ts";
+import { Flushes } from "./flushes.ts";
+import { askOnce, PATIENCE_MS } from "./line.ts";
 import type { Surroundings } from "./surroundings.ts";
 
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 5000;
-const MOST_SLACK = 16;
 /** Trying again would end the same way. */
 const FINAL_CODES = ["UNAUTHORIZED", "WRONG_VERSION", "NOT_ALLOWED"];
 
-const selectFirstQueued = sql<[scope: number], { key: number | null }>(
-  "SELECT min(key) AS key FROM scope_journal WHERE scope = ?",
-);
 const selectQueued = sql<[scope: number], { count: number }>(
   "SELECT count(*) AS count FROM scope_journal WHERE scope = ?",
 );
-
-export interface LinkSettings {
-  address: string;
-  scope: string;
-  token: string | undefined;
-  offer: readonly string[];
-}
 
 /** What a link needs of its machine. */
 export interface LinkOwner {
@@ -55,11 +39,8 @@ export interface ConnectionStatus {
   rights: Right[];
   /** How many records are waiting for the hub's receipt. */
   queued: number;
-}
-
-interface Flush {
-  through: number;
-  settle(error?: unknown): void;
+  /** When it will next try to reach the hub, unless it is trying now or has no need to. */
+  retryAt: number | undefined;
 }
 
 function problemOf({ code, message }: Problem): Problem {
@@ -69,18 +50,11 @@ function problemOf({ code, message }: Problem): Problem {
 export class Link {
   readonly #owner: LinkOwner;
   readonly #settings: LinkSettings;
-  readonly #flushes = new Set<Flush>();
+  readonly #flushes = new Flushes();
   #around: Surroundings | undefined;
   #state: ConnectionStatus["state"] = "standby";
   #problem: Problem | undefined;
-  /** What the hub has refused since a flush last said so. */
-  #unreported: Problem | undefined;
-  #line: Line | undefined;
-  #pulse: Pulse | undefined;
-  #conversation: Conversation | undefined;
-  #cancelRetry: (() => void) | undefined;
-  #failures = 0;
-  #slack = 1;
+  #dialler: Dialler | undefined;
   #isClaiming = false;
   #isLookDue = false;
   #onOutcome: (() => void) | undefined;
@@ -105,11 +79,11 @@ export class Link {
     let isInReach = true;
     if (!this.#isOver && (hasRival || findShared(store, scope)?.worker !== null)) {
       const greet = async (nonce: Uint8Array): Promise<Hello> => ({
-        ...(await this.#hello(id, sign, nonce, 0)),
+        ...(await helloOf(this.#settings, { id, sign }, nonce, 0)),
         isProbe: true,
       });
       try {
-        this.#requireRights(await askOnce(host.openSocket, clock, address, greet));
+        requireRights(this.#settings, await askOnce(host.openSocket, clock, address, greet));
       } catch (thrown) {
         if (FINAL_CODES.includes((thrown as CursorsError).code)) throw thrown;
         this.#problem = problemOf(thrown as CursorsError);
@@ -129,9 +103,14 @@ export class Link {
       verifier: new Verifier(),
       change: (apply) => submit((transaction) => apply(transaction, this.#requireHeld(transaction))),
       noteRefusal: (problem) => {
-        this.#problem = this.#unreported = problemOf(problem);
+        this.#problem = this.#flushes.unreported = problemOf(problem);
       },
     };
+    this.#dialler = new Dialler(this.#around, this.#settings, {
+      onCaughtUp: () => this.#noteOnline(),
+      onStir: () => this.look(),
+      onLost: (error, heardAt) => this.#noteLost(error, heardAt),
+    });
     await this.#claim();
     if (this.#state === "offline" && isInReach) await this.#firstOutcome();
     if (this.#state === "refused") throw this.#endError();
@@ -142,27 +121,13 @@ export class Link {
     const shared = findShared(store, this.#settings.scope);
     const rights = (shared?.rights?.split(",") ?? []) as Right[];
     const queued = store.use(selectQueued).get(shared?.key ?? 0)?.count ?? 0;
-    return { state: this.#state, problem: this.#problem, rights, queued };
+    return { state: this.#state, problem: this.#problem, rights, queued, retryAt: this.#dialler?.retryAt };
   }
 
   flush(signal?: AbortSignal): Promise<void> {
-    return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      if (this.#isOver) throw this.#endError();
-      const abort = (): void => flush.settle(signal?.reason);
-      const flush: Flush = {
-        through: lastJournalKey(this.#owner.body.store),
-        settle: (error) => {
-          this.#flushes.delete(flush);
-          signal?.removeEventListener("abort", abort);
-          if (error === undefined) resolve();
-          else reject(error);
-        },
-      };
-      signal?.addEventListener("abort", abort);
-      this.#flushes.add(flush);
-      this.look();
-    });
+    if (this.#isOver) return Promise.reject(this.#endError());
+    this.look();
+    return this.#flushes.add(this.#owner.body.store, signal);
   }
 
   /** For when something has committed, in this process or another. */
@@ -174,7 +139,7 @@ export class Link {
       try {
         if (!this.#isOver && this.#around !== undefined) this.#look(this.#around);
       } catch (thrown) {
-        this.#line?.end(thrown);
+        this.#dialler?.fail(thrown);
       }
     });
   }
@@ -183,7 +148,7 @@ export class Link {
   close(patience: Promise<void>): Promise<void> {
     this.#closing ??= (async (): Promise<void> => {
       if (this.#state === "online") await Promise.race([this.flush().catch(() => {}), patience]);
-      if (this.#state === "online") await Promise.race([this.#conversation?.leave(), patience]);
+      if (this.#state === "online") await Promise.race([this.#dialler?.conversation?.leave(), patience]);
       await this.#letGo("closed");
     })();
     return this.#closing;
@@ -193,8 +158,8 @@ export class Link {
   stop(state: "closed" | "refused" = "closed"): void {
     if (this.#isOver) return;
     this.#state = state;
-    this.#hangUp();
-    for (const flush of this.#flushes) flush.settle(this.#endError());
+    this.#dialler?.hangUp();
+    this.#flushes.failAll(this.#endError());
     this.#onOutcome?.();
   }
 
@@ -204,19 +169,12 @@ export class Link {
     if (this.#state === "standby") {
       if (holder === null && this.#closing === undefined) this.#claim().catch(() => {});
     } else if (holder !== this.#owner.worker()) {
-      this.#hangUp();
+      this.#dialler?.hangUp();
       this.#state = "standby";
       this.look();
     }
-    this.#conversation?.look();
-    this.#pulse?.adjust();
-    if (this.#flushes.size === 0) return;
-    const first = store.use(selectFirstQueued).get(key)?.key ?? Number.POSITIVE_INFINITY;
-    const refused = this.#unreported;
-    this.#unreported = undefined;
-    for (const flush of this.#flushes)
-      if (refused !== undefined || flush.through < first)
-        flush.settle(refused && new CursorsError(refused.code, refused.message));
+    this.#dialler?.look();
+    this.#flushes.review(store, key);
   }
 
   async #claim(): Promise<void> {
@@ -232,7 +190,7 @@ export class Link {
       });
       if (!isHeld || this.#isOver) return;
       this.#state = "offline";
-      this.#dial();
+      this.#dialler?.dial();
     } finally {
       this.#isClaiming = false;
     }
@@ -244,20 +202,10 @@ export class Link {
     throw new CursorsError("LEASE_LOST", "another process has taken the connection over");
   }
 
-  #requireRights(frame: Heard): void {
-    const { scope, offer } = this.#settings;
-    if ("rights" in frame && offer.length > 0 && !frame.rights.includes("exec")) throw lacksRight(scope, "exec");
-  }
-
-  async #hello(body: string, sign: Signer, nonce: Uint8Array, sequence: number): Promise<Hello> {
-    const { scope, token } = this.#settings;
-    return { type: "hello", body, token, sequence, signature: await sign(helloText(scope, nonce)) };
-  }
-
   /** A hub that has said welcome is waited for until the body has caught up. */
   #firstOutcome(): Promise<void> {
     return new Promise((resolve) => {
-      const cancel = this.#owner.body.clock.setTimer(() => this.#conversation ?? resolve(), PATIENCE_MS);
+      const cancel = this.#owner.body.clock.setTimer(() => this.#dialler?.conversation ?? resolve(), PATIENCE_MS);
       this.#onOutcome = (): void => {
         cancel();
         resolve();
@@ -265,56 +213,17 @@ export class Link {
     });
   }
 
-  #dial(): void {
-    const around = this.#around as Surroundings;
-    const { body, id, key, sign } = around;
-    const line: Line = new Line(body.host.openSocket, this.#settings.address, {
-      greet: async (nonce) => {
-        this.#conversation?.end();
-        this.#conversation = undefined;
-        return this.#hello(id, sign, nonce, readSequence(body.store, key));
-      },
-      onSound: () => this.#pulse?.noteSound(),
-      onFrame: (frame, bytes) => {
-        if (frame.type === "news") this.#conversation?.hear(frame, bytes);
-        if (frame.type !== "welcome" || this.#conversation !== undefined) return;
-        this.#requireRights(frame);
-        this.#conversation = new Conversation(around, frame, {
-          send: (sent) => line.send(sent),
-          onCaughtUp: () => this.#noteOnline(),
-          onStored: () => this.look(),
-          onFault: (thrown) => line.end(thrown),
-        });
-      },
-      onEnd: (error) => this.#noteLost(error),
-    });
-    this.#line = line;
-    this.#pulse = new Pulse(around, line, this.#slack, () => this.look());
-  }
-
   #noteOnline(): void {
-    if (this.#state === "offline") this.#problem = this.#unreported;
+    if (this.#state === "offline") this.#problem = this.#flushes.unreported;
     this.#state = "online";
     this.#onOutcome?.();
   }
 
-  #noteLost(error: CursorsError): void {
+  #noteLost(error: CursorsError, heardAt: number): void {
     const { body, key, change } = this.#around as Surroundings;
-    const { heardAt } = this.#pulse as Pulse;
-    const wasOnline = this.#state === "online";
     this.#problem = problemOf(error);
     if (FINAL_CODES.includes(error.code)) return void this.#letGo("refused");
-    this.#hangUp();
     this.#state = "offline";
-    // A slow line would otherwise never get a large frame through within a short lease.
-    this.#slack = wasOnline && error.message.endsWith("silent") ? Math.min(2 * this.#slack, MOST_SLACK) : this.#slack;
-    // A hub that admits the body and then refuses it is not to be pressed.
-    this.#failures = wasOnline && error.code === "HUB_UNREACHABLE" ? 0 : this.#failures + 1;
-    const delayMs = Math.min(FIRST_RETRY_MS * 2 ** this.#failures, LONGEST_RETRY_MS);
-    this.#cancelRetry = body.clock.setTimer(
-      () => this.#dial(),
-      Math.ceil(delayMs * (1 - body.host.random() / RANDOM_RANGE / 2)),
-    );
     const onOutcome = (): void => this.#onOutcome?.();
     if (findShared(body.store, this.#settings.scope)?.unsentFrom !== null) onOutcome();
     else change((transaction) => markLost(transaction, key, heardAt)).then(onOutcome, onOutcome);
@@ -322,7 +231,7 @@ export class Link {
 
   async #letGo(state: "closed" | "refused"): Promise<void> {
     if (this.#isOver) return;
-    const heardAt = this.#pulse?.heardAt;
+    const heardAt = this.#dialler?.heardAt;
     const onOutcome = this.#onOutcome;
     this.#onOutcome = undefined;
     this.stop(state);
@@ -331,14 +240,6 @@ export class Link {
       ?.change((transaction, { key }) => handConnection(transaction, key, null, heardAt ?? transaction.now))
       .catch(() => {});
     onOutcome?.();
-  }
-
-  #hangUp(): void {
-    this.#cancelRetry?.();
-    this.#conversation?.end();
-    this.#pulse?.stop();
-    this.#line?.close();
-    this.#conversation = this.#pulse = this.#line = undefined;
   }
 
   #endError(): CursorsError {

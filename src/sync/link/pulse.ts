@@ -3,12 +3,16 @@
 
 import { THIS_BODY } from "../../dataspace/identity.ts";
 import { LEASED_BY_OTHERS } from "../../dataspace/shared/mirror.ts";
+import { mayHaveGuests } from "../../scheduler/exec/guests.ts";
 import { sql } from "../../store/sql.ts";
 import { LEAST_SILENCE_MS, LOOK, MOST_SILENCE_MS, PING } from "../limits.ts";
 import { type Line, unreachable } from "./line.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 const BEATS_IN_SILENCE = 3;
+const MOST_SLACK = 16;
+/** The slack is halved once this many beats in a row have been answered before the next. */
+const BEATS_TO_TIGHTEN = 8;
 
 const selectShortest = sql<[scope: string], { own: number | null; others: number | null }>(`
   SELECT (SELECT min(lease_ms) FROM ${LEASED_BY_OTHERS} AND scope = ?1) AS others,
@@ -17,20 +21,24 @@ const selectShortest = sql<[scope: string], { own: number | null; others: number
 
 export class Pulse {
   heardAt: number;
+  /** Multiplies how long the hub may be silent. The next line's pulse begins with it. */
+  slack: number;
+  /** How long the hub lets a body that runs an exec be silent. */
+  execLeaseMs = MOST_SILENCE_MS;
   readonly #around: Surroundings;
   readonly #line: Line;
-  readonly #slack: number;
   readonly #onBeat: () => void;
   #beatMs = Number.POSITIVE_INFINITY;
   #isWatching = false;
+  #hasHeard = false;
   #unanswered = 0;
+  #promptBeats = 0;
   #cancel: (() => void) | undefined;
 
-  /** `slack` multiplies how long the hub may be silent. */
   constructor(around: Surroundings, line: Line, slack: number, onBeat: () => void) {
     this.#around = around;
     this.#line = line;
-    this.#slack = slack;
+    this.slack = slack;
     this.#onBeat = onBeat;
     this.heardAt = around.body.clock.now();
     this.#beatMs = MOST_SILENCE_MS / BEATS_IN_SILENCE;
@@ -38,6 +46,7 @@ export class Pulse {
   }
 
   noteSound(): void {
+    this.#hasHeard = true;
     this.#unanswered = 0;
     this.heardAt = this.#around.body.clock.now();
   }
@@ -46,7 +55,8 @@ export class Pulse {
   adjust(): void {
     const { body, name, offer } = this.#around;
     const { own, others } = body.store.use(selectShortest).get(name) as { own: number | null; others: number | null };
-    const shortestMs = Math.min(own ?? MOST_SILENCE_MS, others ?? MOST_SILENCE_MS, MOST_SILENCE_MS);
+    const exec = offer.length > 0 || mayHaveGuests(body.store) ? this.execLeaseMs : null;
+    const shortestMs = Math.min(MOST_SILENCE_MS, ...[own, others, exec].filter((leaseMs) => leaseMs !== null));
     const before = this.#beatMs;
     this.#beatMs = Math.floor(Math.max(shortestMs, LEAST_SILENCE_MS) / BEATS_IN_SILENCE);
     // Only a body that would act on another's lapse need wake the hub to look for one.
@@ -64,7 +74,11 @@ export class Pulse {
   }
 
   #beat(): void {
-    if (++this.#unanswered > BEATS_IN_SILENCE * this.#slack) {
+    this.#promptBeats = this.#unanswered === 0 ? this.#promptBeats + 1 : 0;
+    if (this.#promptBeats > 0 && this.#promptBeats % BEATS_TO_TIGHTEN === 0) this.slack = Math.ceil(this.slack / 2);
+    if (++this.#unanswered > BEATS_IN_SILENCE * this.slack) {
+      // A slow line would otherwise never get a large frame through within a short lease.
+      if (this.#hasHeard) this.slack = Math.min(2 * this.slack, MOST_SLACK);
       this.#line.end(unreachable("it has gone silent"));
       return;
     }

@@ -64,7 +64,8 @@ export class Receiver {
       case "removed":
         return (transaction, shared) => {
           const row = findNamed(transaction, shared, news.name);
-          if (row !== undefined) remove(transaction, shared, row, news.ending);
+          // The row may have come from a later look at the hub's tables than this news did.
+          if (row !== undefined && news.turn >= (row.turn ?? 0)) remove(transaction, shared, row, news.ending);
         };
       case "only":
         return (transaction, shared) => keepOnly(transaction, shared, news);

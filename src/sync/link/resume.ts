@@ -15,7 +15,7 @@ import { MAX_RANGES } from "../limits.ts";
 import { digestOfNames } from "../ranges.ts";
 import { nextDigest } from "../seals.ts";
 import { type ChainEnd, readJournal, storeReceipt } from "./receipts.ts";
-import { readView } from "./view.ts";
+import { firstQueuedKey, readView } from "./view.ts";
 
 const LEAST_RANGE = 64;
 
@@ -56,7 +56,12 @@ export function toAsk({ key, mode, isTimed, question }: AskRow): Ask {
   return { id: key, mode, shape, constants, limit, isTimed: isTimed === 1 || undefined };
 }
 
-export function resume(transaction: Transaction, body: Body, shared: SharedScope, welcome: Welcome): Resume {
+export function resume(
+  transaction: Transaction,
+  body: Body,
+  shared: SharedScope,
+  welcome: Welcome,
+): { frame: Resume; isHubBehind: boolean } {
   const stored = transaction.use(selectStanding).get(shared.key) as ChainEnd & {
     hub: string | null;
     mark: number | null;
@@ -66,16 +71,18 @@ export function resume(transaction: Transaction, body: Body, shared: SharedScope
   storeReceipt(transaction, body, shared, received ?? [], welcome, received ? welcome.refusals : []);
   const [firstMark, lastMark] = welcome.marks;
   const isSameHub = stored.hub === welcome.hub && (stored.mark ?? 0) <= lastMark;
-  const mark = received && isSameHub && stored.mark !== null && stored.mark >= firstMark ? stored.mark : null;
+  // Under other rights, the mark may have passed changes that the body was not allowed to see.
+  const isSameView = received !== undefined && isSameHub && shared.rights === welcome.rights.join();
+  const mark = isSameView && stored.mark !== null && stored.mark >= firstMark ? stored.mark : null;
   if (!isSameHub) transaction.use(forgetTurns).get(shared.name);
   transaction.use(begin).get(welcome.hub, welcome.rights.join(), mark, shared.key);
   noteScopesChanged(transaction);
   transaction.use(deleteEndedAsks).get(shared.key);
   reviewLapsed(transaction, shared.name, false);
-  const queuedFrom = readJournal(transaction, shared.key, 0).next().value?.key ?? Number.POSITIVE_INFINITY;
+  const queuedFrom = firstQueuedKey(transaction, shared.key);
   const placed = transaction.use(selectPlaced).all(shared.key);
   const observes = transaction.use(selectObserves).all(shared.key);
-  return {
+  const frame: Resume = {
     type: "resume",
     mark: mark ?? undefined,
     ranges: mark === null ? describeView(transaction, shared) : undefined,
@@ -83,6 +90,7 @@ export function resume(transaction: Transaction, body: Body, shared: SharedScope
     observes: observes.map((row) => ({ ...toAsk(row), isKnown: row.isAnswered === 1 })),
     placed: placed.filter(({ job }) => journalKeyOf(job) < queuedFrom).map(({ job, position }) => [job, position]),
   };
+  return { frame, isHubBehind: welcome.sequence < stored.sequence };
 }
 
 /** The rows that the hub has although no receipt came; or nothing, if its chain is not this body's. */

@@ -53,15 +53,20 @@ export function findNamed(reader: Reader, shared: SharedScope, name: string): Na
   return reader.use(selectNamed).get(shared.name, name);
 }
 
+/** Infinity if the journal is empty. */
+export function firstQueuedKey(reader: Reader, scope: number): number {
+  return reader.use(selectFirstQueued).get(scope)?.key ?? Number.POSITIVE_INFINITY;
+}
+
 /** The body's view between two names, in order. What is still in the journal is no part of it. */
 export function readView(reader: Reader, shared: SharedScope, after = "", through = LAST_NAME): NamedRow[] {
-  const queuedFrom = reader.use(selectFirstQueued).get(shared.key)?.key ?? Number.POSITIVE_INFINITY;
+  const queuedFrom = firstQueuedKey(reader, shared.key);
   const rows = reader.use(selectHeldBetween).all(shared.name, after, through);
   return rows.filter(({ body, name }) => body !== THIS_BODY || journalKeyOf(name) < queuedFrom);
 }
 
 function expiryOf({ now }: Transaction, { ttlMs }: ProvenItem): number | null {
-  return ttlMs === undefined ? null : Math.min(now + ttlMs, Number.MAX_SAFE_INTEGER);
+  return ttlMs === undefined ? null : now + ttlMs;
 }
 
 function placedOf(shared: SharedScope, { record }: ProvenItem, key: number): Placed {
