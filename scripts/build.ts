@@ -29,6 +29,14 @@ const OPTIONS = {
   logLevel: "warning",
 } satisfies BuildOptions;
 
+/** Entry points that are built on the library. */
+const COMPANIONS = {
+  hub: "src/hub.ts",
+  client: "src/hosts/node/client.ts",
+  server: "src/hosts/server/index.ts",
+  tracing: "src/hosts/tracing/index.ts",
+};
+
 /**
  * esbuild makes a file for each set of entry points that share code, and a module that is loaded on demand is an entry
  * point. If each of them imports the whole library, the library stays in one piece.
@@ -36,7 +44,7 @@ const OPTIONS = {
 const keepLibraryWhole: Plugin = {
   name: "keep-library-whole",
   setup(bundler): void {
-    const entries = new Set([resolve("src/hub.ts")]);
+    const entries = new Set(Object.values(COMPANIONS).map((path) => resolve(path)));
     bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, resolveDir, path }) => {
       if (kind === "dynamic-import") entries.add(resolve(resolveDir, path));
       return undefined;
@@ -57,7 +65,7 @@ const { metafile } = await build({
   entryPoints: {
     index: "src/index.ts",
     thread: "src/thread.ts",
-    hub: "src/hub.ts",
+    ...COMPANIONS,
     cursors: "src/cli/main.ts",
     "machine-main": "src/hosts/node/machine-main.ts",
   },

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, parse } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { type CompileOptions, CursorsError, type Value } from "../index.ts";
@@ -11,13 +11,17 @@ export interface ProgramFile {
   options: CompileOptions;
 }
 
-export function readBytes(path: string): Uint8Array {
+function reading<Content>(path: string, read: (path: string) => Content): Content {
   try {
-    return readFileSync(path);
+    return read(path);
   } catch (error) {
     const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
     throw new CommandError("UNREADABLE_FILE", `cannot read ${path}: ${reason}`);
   }
+}
+
+export function readBytes(path: string): Uint8Array {
+  return reading<Uint8Array>(path, readFileSync);
 }
 
 /** A program is named after its file, and `cursors.import("a.b")` is a/b.lua or a/b/init.lua beside it. */
@@ -29,6 +33,14 @@ export function readProgram(path: string): ProgramFile {
     return found === undefined ? undefined : readBytes(found);
   }
   return { source: readBytes(path), options: { name: parse(path).name, chunkName: path, modules } };
+}
+
+/** The `.lua` files in a folder. Hidden ones are editors' and archivers' leavings, and subfolders hold modules. */
+export function readPrograms(folder: string): ProgramFile[] {
+  const entries = reading(folder, (path) => readdirSync(path, { withFileTypes: true }));
+  const files = entries.filter((entry) => !entry.isDirectory() && /^[^.].*\.lua$/is.test(entry.name));
+  if (files.length === 0) throw new CommandError("NO_PROGRAMS", `there is no .lua file in ${folder}`);
+  return files.map(({ name }) => readProgram(join(folder, name)));
 }
 
 /** JSON typed at a shell most often fails because the shell has eaten its quotes. */
