@@ -32,7 +32,7 @@ async function scene(title) {
 }
 
 for (const name of ["laptop", "phone", "tablet"]) {
-  viewers.push(await machine.spawn(program, { room, name }, { id: name }));
+  viewers.push(await machine.spawn(program, { room, name, lease: "5m", may_lead: true }, { id: name }));
 }
 await machine.space.out(["remote", room]);
 await scene("Three viewers arrive.");

@@ -1,24 +1,7 @@
+import { find, showError, showMatches } from "./common/page.js";
 import { any, capture, openMachine } from "./cursor-machine/index.js";
 
-const input = document.querySelector("input");
-
-function showError(error) {
-  document.querySelector("[role=alert]").textContent = error.message;
-}
-
-/** Keeps a line on the page for each match, whichever tab started its upload. */
-async function show(machine, pattern, describe) {
-  const lines = new Map();
-  for await (const { change, match, id } of machine.space.observe(pattern)) {
-    if (change === "added") {
-      lines.set(id, Object.assign(document.createElement("li"), { textContent: describe(match.captures) }));
-      document.querySelector("ul").append(lines.get(id));
-    } else {
-      lines.get(id).remove();
-      lines.delete(id);
-    }
-  }
-}
+const input = find("input");
 
 async function main() {
   await navigator.serviceWorker.register("service-worker.js");
@@ -38,9 +21,10 @@ async function main() {
   input.disabled = false;
 
   const [name, sent, size, outcome] = ["name", "sent", "size", "outcome"].map(capture);
+  const show = (pattern, describe) => showMatches(find("ul"), machine.space.observe(pattern), describe);
   await Promise.all([
-    show(machine, ["uploading", any, name, sent, size], (file) => `${file.name}: ${file.sent} of ${file.size} bytes`),
-    show(machine, ["finished", name, outcome], (file) => `${file.name}: ${file.outcome}`),
+    show(["uploading", any, name, sent, size], (file) => `${file.name}: ${file.sent} of ${file.size} bytes`),
+    show(["finished", name, outcome], (file) => `${file.name}: ${file.outcome}`),
   ]);
 }
 

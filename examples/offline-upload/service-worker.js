@@ -3,7 +3,7 @@
 const LIBRARY = ["index.js", "worker.js", "machine.js", "sqlite.js", "sqlite3.wasm"].map(
   (name) => `cursor-machine/${name}`,
 );
-const FILES = ["./", "app.js", "upload.lua", ...LIBRARY];
+const FILES = ["./", "app.js", "common/page.js", "common/style.css", "upload.lua", ...LIBRARY];
 
 addEventListener("install", (event) => event.waitUntil(caches.open("page").then((cache) => cache.addAll(FILES))));
 addEventListener("fetch", (event) => {

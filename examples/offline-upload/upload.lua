@@ -14,7 +14,7 @@ for offset = 0, math.max(size - 1, 0), PART_BYTES do
   local url = ("%s/uploads/%s?offset=%d"):format(file.server, cursors.id(), offset)
   -- Being offline is not a reason to give up, however long it lasts.
   local answer = cursors.effect("http", { url = url, method = "PUT", body = part }, { attempts = 100000 })
-  if answer.status ~= 204 then
+  if answer.status ~= 200 then
     cursors.out({ "finished", file.name, "refused with status " .. answer.status })
     return
   end

@@ -1,20 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { start } from "../support/command.ts";
-import { folderWith, ROOT } from "../support/folder.ts";
+import { startExample } from "../support/example.ts";
 import { launch } from "./harness.ts";
 
 test("an upload chosen with no server to be had survives a reload, and is sent once there is one", async () => {
-  const cwd = folderWith();
-  async function startServer(port) {
-    const server = start(process.execPath, [join(ROOT, "examples/offline-upload/server.js"), port], { cwd });
-    const [line] = await once(server.child.stdout, "data");
-    return { ...server, url: new URL(line) };
-  }
-  const first = await startServer("0");
+  const first = await startExample("offline-upload");
+  const { cwd } = first;
   const { context, openTab } = await launch(first.url.origin);
   const page = await openTab("/");
   await page.waitForSelector("input:enabled");
@@ -28,7 +21,7 @@ test("an upload chosen with no server to be had survives a reload, and is sent o
   await page.reload();
   await page.getByText("<b>photo.jpg: 0 of 600000 bytes").waitFor();
 
-  await startServer(first.url.port);
+  await startExample("offline-upload", { cwd, port: first.url.port });
   await context.setOffline(false);
   await page.getByText("<b>photo.jpg: uploaded").waitFor();
   const folder = join(cwd, ".cursors/uploads");
