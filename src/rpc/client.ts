@@ -18,7 +18,7 @@ export interface Call {
   /** Told the first answer, or why there will be none. */
   onAnswer: ((answer: Packed | Error) => void) | undefined;
   answer?: Packed;
-  /** How far the iterator that it made has come. */
+  /** How far the iterator that it made has come, or whether its connection is open. */
   position?: unknown;
   wasSent?: boolean;
   /** Whether the present server has yet to answer it. */

@@ -2,6 +2,7 @@
 
 import { CursorsError } from "../values/errors.ts";
 import type { Call, Client } from "./client.ts";
+import { OpenConnections } from "./open-connections.ts";
 import { type Packed, pack, unpack } from "./pack.ts";
 import type { Answer, Reference, Step } from "./protocol.ts";
 import { refine } from "./refinements.ts";
@@ -34,10 +35,8 @@ export class Proxies {
   readonly #references = new WeakMap<object, Reference | Call>();
   readonly #makings = new WeakMap<object, Making>();
   readonly #held = new Map<number, WeakRef<object>>();
-  /**
-   * A facet is in use until it ends. A new server that had not made it again would not end it with its parent.
-   * So is a connection, which its caller need not keep.
-   */
+  readonly #connections = new OpenConnections();
+  /** A facet is in use until it ends. A new server that had not made it again would not end it with its parent. */
   readonly #openFacets = new Map<object, { parent: object; inner: Set<object> }>();
   readonly #collected = new FinalizationRegistry((making: Making) => this.#release(making));
 
@@ -135,10 +134,11 @@ export class Proxies {
     const answer: Answer =
       packed instanceof Error ? { thrown: packed } : unpack(packed, (each) => this.#resolve(member, call, each));
     const making = this.#makings.get(start);
-    if (making !== undefined && "value" in answer) making[0].position = answer.position;
+    if (making !== undefined && "value" in answer) making[0].position = answer.position ?? making[0].position;
     if (making?.length === 1 && member === "end") {
       making.push(call);
       this.#noteEnded(start);
+      this.#connections.noteClosed(making[0]);
       // Or the call would keep its own object from being collected.
       call.locals.length = 0;
     } else if (!this.#held.has(call.number)) this.client.release(call);
@@ -163,7 +163,7 @@ export class Proxies {
     this.#makings.set(proxy, making);
     this.#held.set(call.number, new WeakRef(proxy));
     this.#collected.register(proxy, making);
-    if (kind === "connection") this.#openFacets.set(proxy, { parent: this, inner: new Set() });
+    if (kind === "connection") this.#connections.noteOpened(call, proxy);
     return proxy;
   }
 }

@@ -9,6 +9,7 @@ import { retryNow } from "../outbox/retry-now.ts";
 import { findContinuationKey } from "../store/continuations.ts";
 import { CursorsError } from "../values/errors.ts";
 import { setField } from "../values/value.ts";
+import { inheritingConnections } from "./inherited-connection.ts";
 import type { Link, Send } from "./link.ts";
 import { type Packed, pack, unpack } from "./pack.ts";
 import {
@@ -157,6 +158,7 @@ class Server {
     const close = machine.close.bind(machine);
     Object.assign(machine, {
       check: async (...given) => check(...given),
+      connect: inheritingConnections(session, machine.connect.bind(machine)),
       retryNow: async () => session.change(retryNow),
       // The calls that closing settles are answered first, since the client hangs up on hearing of the close.
       close: (...given) => close(...given).finally(() => new Promise<void>(session.body.host.defer)),

@@ -5,6 +5,7 @@ import { defer } from "./defer.ts";
 import type { WasmDriver } from "./driver.ts";
 import { LocalQueries } from "./queries.ts";
 import { SharedConnection } from "./shared-connection.ts";
+import { openSocket } from "./socket.ts";
 
 /** Drawing from the browser costs the same for a few numbers as for many. */
 const randomWords = new Uint32Array(512);
@@ -54,7 +55,7 @@ export class SharedDatabase {
       queries: this.#queries.runner(),
       random,
       generateKeys,
-      openSocket: async (url, listener) => (await import("./socket.ts")).openSocket(url, listener),
+      openSocket: async (url, listener) => openSocket(url, listener),
       defer,
       provePresence: nothing,
       withdrawPresence: nothing,

@@ -90,6 +90,8 @@ export class Owner {
     this.#sessions.set(client, session);
     const runFor = machine.runFor.bind(machine);
     return Object.assign(machine, {
+      connect: explainingLoads(machine.connect.bind(machine)),
+      verify: explainingLoads(machine.verify.bind(machine)),
       exportDatabase: async () => session.readOnce(() => exportDatabase(driver)),
       // The host may be put to sleep, or killed, as soon as this is answered.
       async runFor(duration: Duration) {
@@ -134,6 +136,17 @@ export class Owner {
       deleteRecordsOf(transaction, (client) => !this.#alive.has(client));
     });
   }
+}
+
+/** For a call whose code is a chunk. A browser reports one that it could not fetch as a bare `TypeError`. */
+function explainingLoads<Given extends unknown[], Result>(
+  call: (...given: Given) => Promise<Result>,
+): (...given: Given) => Promise<Result> {
+  return (...given) =>
+    call(...given).catch((cause: unknown) => {
+      if (!(cause instanceof TypeError)) throw cause;
+      throw new CursorsError("LOAD_FAILED", `the code of this call could not be loaded: ${cause.message}`, { cause });
+    });
 }
 
 /** Lua is compiled to JavaScript. Left to fail later, it would fail each continuation for good. */
