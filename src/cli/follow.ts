@@ -1,7 +1,16 @@
 import { constants } from "node:os";
-import { ContinuationError, type Handle, type Machine, type Value, type WatchEvent } from "../index.ts";
+import {
+  ContinuationError,
+  CursorsError,
+  type Handle,
+  type Machine,
+  type Value,
+  type WaitingFor,
+  type WatchEvent,
+} from "../index.ts";
 import { CommandError, EXIT_FAILED } from "./errors.ts";
 import { describeFailure, describeStatus, formatLogLine, formatSpan } from "./format.ts";
+import type { Membership } from "./joining.ts";
 import { setStatusLine, toJson, writeErr } from "./output.ts";
 import type { Provisions } from "./provisions.ts";
 
@@ -22,6 +31,8 @@ export interface FollowOptions {
   provisions: Provisions;
   resumeCommand: string;
   strayError: Promise<string> | undefined;
+  membership: Membership | undefined;
+  note(message: string): void;
 }
 
 /** Shows a continuation's log and status until it ends, and gives its result. Every other ending is thrown. */
@@ -31,6 +42,7 @@ export async function follow(machine: Machine, handle: Handle, options: FollowOp
   const stopChecking = checkChildren(machine, handle.id, options, controller);
   const startedAt = Date.now();
   let latest: StatusEvent | undefined;
+  const stopCheckingScope = checkScope(handle, () => latest, options, controller);
   function redraw(): void {
     if (latest === undefined) return;
     const status = describeStatus(latest.status === "leased" ? "runnable" : latest.status, latest.waitingFor);
@@ -50,9 +62,11 @@ export async function follow(machine: Machine, handle: Handle, options: FollowOp
   } finally {
     clearInterval(timer);
     stopChecking();
+    stopCheckingScope();
     setStatusLine("");
   }
   interruption.throwIfAborted();
+  await options.membership?.leave();
   return handle.result().catch(explainEnding);
 }
 
@@ -66,6 +80,34 @@ function checkChildren(machine: Machine, id: string, options: FollowOptions, con
   const checkOrAbort = (): void => void check().catch((error) => controller.abort(error));
   const timer = options.provisions.hasBareGrant ? setInterval(checkOrAbort, CHECK_MS) : undefined;
   return () => clearInterval(timer);
+}
+
+/** Nor does it tell of the hub, or of a new reason why an exec has nowhere to run. */
+function checkScope(
+  handle: Handle,
+  latest: () => StatusEvent | undefined,
+  { membership, note, resumeCommand }: FollowOptions,
+  controller: AbortController,
+): () => void {
+  let told: string | undefined;
+  async function check(): Promise<void> {
+    await membership?.check();
+    const watched = whyUnplaced(latest()?.waitingFor);
+    const reason = watched && (whyUnplaced((await handle.inspect()).waitingFor) ?? watched);
+    if (reason !== undefined && reason !== told) note(`an exec is waiting: ${reason}`);
+    told = reason;
+  }
+  function abort(error: unknown): void {
+    const options = { hint: `${handle.id} is saved; to go on: ${resumeCommand}` };
+    controller.abort(error instanceof CursorsError ? new CommandError(error.code, error.message, options) : error);
+  }
+  const timer = setInterval(() => void check().catch(abort), CHECK_MS);
+  return () => clearInterval(timer);
+}
+
+function whyUnplaced(wait: WaitingFor | undefined): string | undefined {
+  if (wait?.kind === "placement") return wait.reason;
+  return wait?.kind === "children" ? wait.unplaced?.[0].reason : undefined;
 }
 
 /** Listens once, so that a second signal ends the process at once. That is safe too. */

@@ -1,7 +1,7 @@
 // How `run` joins a shared scope.
 
-import { type Command, Option } from "commander";
-import type { Machine } from "../index.ts";
+import type { Command } from "commander";
+import { CursorsError, type Machine } from "../index.ts";
 import { addressOf, readScopeName } from "../sync/address.ts";
 import { CommandError } from "./errors.ts";
 import { parseText } from "./options.ts";
@@ -18,32 +18,56 @@ export function addJoinOptions(command: Command): Command {
   return command
     .option("--hub <url>", "a hub at which to join the scope", parseText)
     .option("--scope <name>", "the scope to share there", parseText)
-    .addOption(new Option("--token <token>", "the token for it").env("CURSORS_TOKEN").argParser(parseText));
+    .option("--token <token>", "the token for it (env: CURSORS_TOKEN)", parseText);
 }
 
-export function checkJoinOptions({ hub, scope }: JoinOptions): void {
+export function checkJoinOptions({ hub, scope, token }: JoinOptions): void {
   if ((hub === undefined) !== (scope === undefined))
     throw new CommandError("INVALID_ARGUMENT", "--hub and --scope must be given together");
+  if (hub === undefined && token !== undefined)
+    throw new CommandError("INVALID_ARGUMENT", "--token needs --hub and --scope");
   if (hub !== undefined) addressOf(hub, readScopeName(scope));
 }
 
-/** Gives what to call before the machine closes, which says what it must leave undelivered. */
+/** A run's place in a scope. */
+export interface Membership {
+  /** Says when the hub goes out of reach, and throws if it has refused the body for good. */
+  check(): Promise<void>;
+  /** Call before the machine closes. Says what must be left undelivered. */
+  leave(): Promise<void>;
+}
+
 export async function join(
   machine: Machine,
   options: JoinOptions,
   note: (message: string) => void,
-): Promise<() => Promise<void>> {
-  const { hub, scope, token } = options;
-  if (hub === undefined || scope === undefined) return async () => {};
+): Promise<Membership | undefined> {
+  const { hub, scope, token = process.env.CURSORS_TOKEN || undefined } = options;
+  if (hub === undefined || scope === undefined) return undefined;
   const connection = await machine.connect(hub, { scope, token });
-  const { state, problem } = await connection.status();
-  if (state === "offline") note(`${problem?.message ?? "the hub has not answered"}; it will be tried again`);
-  return async () => {
-    await connection.flush({ signal: AbortSignal.timeout(FLUSH_PATIENCE_MS) }).catch(() => {});
+  let wasOffline = false;
+  let wasReached = false;
+
+  async function check(): Promise<void> {
+    const { state, problem } = await connection.status();
+    if (state === "refused" && problem !== undefined) throw new CursorsError(problem.code, problem.message);
+    const isOffline = state === "offline";
+    if (isOffline && !wasOffline) note(`${problem?.message ?? "the hub has not answered"}; it will be tried again`);
+    wasOffline = isOffline;
+    wasReached ||= !isOffline;
+  }
+
+  async function leave(): Promise<void> {
+    const isWorthWaiting = wasReached || (await connection.status()).state !== "offline";
+    if (isWorthWaiting) await connection.flush({ signal: AbortSignal.timeout(FLUSH_PATIENCE_MS) }).catch(() => {});
     const { queued, problem } = await connection.status();
-    if (queued > 0) note(`${queued} records have yet to reach the hub, and will be sent when this body next connects`);
-    else if (problem !== undefined) note(problem.message);
-  };
+    if (problem !== undefined && !(wasOffline && problem.code === "HUB_UNREACHABLE")) note(problem.message);
+    const records = queued === 1 ? "1 record has" : `${queued} records have`;
+    if (queued > 0) note(`${records} yet to reach the hub, and will be sent when this body next connects`);
+  }
+
+  await check();
+  return { check, leave };
 }
 
 /** A token on the command line must not be repeated in a hint, which may end up in a log. */

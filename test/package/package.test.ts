@@ -1,7 +1,9 @@
-import { existsSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { ROOT } from "../support/folder.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { startWorkerd } from "../../scripts/workerd.ts";
+import { startExample } from "../support/example.ts";
+import { folderWith, ROOT } from "../support/folder.ts";
 import { installPacked, succeed } from "../support/packed.ts";
 
 const APPLICATION = `
@@ -22,8 +24,35 @@ console.log(greeting, status, count);
 await machine.close();
 `;
 
-test("installed from its tarball, the command and the typed library work", { timeout: 300_000 }, async () => {
-  const folder = await installPacked({ "app.ts": APPLICATION });
+const SHARING = `
+import { type Connection, openMachine } from "cursor-machine";
+import worker, { type Environment, routeToScope, ScopeHub } from "cursor-machine/cloudflare";
+import { createToken, manageScope, type RunningHub, startHub } from "cursor-machine/hub";
+
+export const route = (request: Request, environment: Environment): Promise<Response> => routeToScope(request, environment);
+// @ts-expect-error If the types were missing, this would pass as any.
+ScopeHub.missing;
+
+export async function visit(hubs: { url: string; token: string }[]): Promise<void> {
+  const own: RunningHub = await startHub({ path: ":memory:", port: 0, limits: { bodies: 5 } });
+  // @ts-expect-error As above.
+  own.missing;
+  for (const { url, token } of [own, ...hubs]) {
+    const machine = await openMachine({ path: ":memory:" });
+    const guest = createToken(token, { scope: "party", rights: ["read"], ttl: "1h" });
+    const connection: Connection = await machine.connect(url, { scope: "party", token: guest });
+    const { isPublic } = await manageScope(url, { scope: "party", token });
+    console.log((await connection.status()).state, isPublic, worker.fetch === routeToScope);
+    await machine.close();
+  }
+  await own.close();
+}
+`;
+
+test("installed from its tarball, the command, the typed library, the Worker and the examples work", {
+  timeout: 300_000,
+}, async () => {
+  const folder = await installPacked({ "app.ts": APPLICATION, "sharing.ts": SHARING });
 
   const installed = join(folder, "node_modules/cursor-machine");
   for (const file of ["LICENSE", "dist/THIRD-PARTY-LICENSES", "definitions/cursors.lua"]) {
@@ -40,6 +69,28 @@ test("installed from its tarball, the command and the typed library work", { tim
   ];
   expect(await succeed(folder, "node_modules/.bin/cursors", ...call)).toContain('"status":"refunded"');
 
-  await succeed(folder, join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "app.ts");
+  await succeed(
+    folder,
+    join(ROOT, "node_modules/.bin/tsc"),
+    "--strict",
+    "--module",
+    "nodenext",
+    "app.ts",
+    "sharing.ts",
+  );
   expect(await succeed(folder, process.execPath, "app.js")).toBe("hello types done 1\n");
+
+  cpSync(join(installed, "cloudflare"), join(folder, "hub"), { recursive: true });
+  expect(existsSync(join(folder, "hub/wrangler.json"))).toBe(true);
+  const token = "the-token-of-the-owner";
+  const { url, miniflare } = await startWorkerd({ token, folder: folderWith(), main: join(folder, "hub/worker.js") });
+  onTestFinished(() => miniflare.dispose());
+  const visit = `import("./sharing.js").then(({ visit }) => visit(${JSON.stringify([{ url, token }])}))`;
+  expect(await succeed(folder, process.execPath, "--eval", visit)).toBe("online false true\n".repeat(2));
+
+  for (const name of ["watch-party", "nvme"]) {
+    const server = await startExample(name, { root: installed });
+    const { hub } = await (await fetch(new URL("invitation", server.url))).json();
+    expect(await (await fetch(hub.replace("ws:", "http:"))).text()).toContain("Cursor Machine hub");
+  }
 });

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../values/errors.ts";
+import { CommandError } from "../errors.ts";
 import { readJsonArgument } from "../files.ts";
 import { addExamples, ownerTokenOption, parseText } from "../options.ts";
 import { toJson, writeErr, writeOut } from "../output.ts";
@@ -36,9 +37,15 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
+function readLimits(text: string): object {
+  const limits = readJsonArgument("--limits", text);
+  if (typeof limits === "object" && limits !== null && !Array.isArray(limits)) return limits;
+  throw new CommandError("INVALID_ARGUMENT", '--limits must be a JSON object, such as {"bodies": 50}');
+}
+
 async function runHub({ db, host, port, token, limits: given, json }: HubCommandOptions): Promise<void> {
   const { startHub } = await import("../../hub.ts");
-  const limits = given === undefined ? undefined : (readJsonArgument("--limits", given) as object);
+  const limits = given === undefined ? undefined : readLimits(given);
   const onError = (error: unknown): void => writeErr(`error: ${messageOf(error)}`);
   const stopped = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
   const hub = await startHub({ path: db, host, port, token, limits, onError });

@@ -77,7 +77,8 @@ async function run(file: string, options: RunOptions): Promise<void> {
   const limits = options.fuel === undefined ? {} : { fuel: options.fuel };
   const { db: path, grant: grants, workers } = options;
   await withMachine({ path, only: id, effects, grants, workers, limits }, async (machine) => {
-    const leave = await join(machine, options, (message) => note(message, options));
+    const tell = (message: string): void => note(message, options);
+    const membership = await join(machine, options, tell);
     const handle = past.continuation
       ? await resume(machine, past.continuation, program, args, options)
       : await machine.spawn(await machine.install(source, compileOptions), args, { id });
@@ -88,10 +89,8 @@ async function run(file: string, options: RunOptions): Promise<void> {
     ];
     const resumeCommand = words.map(quoteWord).join(" ");
     const after = past.lastLogSequence;
-    writeOut(
-      toJson(await follow(machine, handle, { after, json: options.json, provisions, resumeCommand, strayError })),
-    );
-    await leave();
+    const following = { after, json: options.json, provisions, resumeCommand, strayError, membership, note: tell };
+    writeOut(toJson(await follow(machine, handle, following)));
     await noteSpawned(machine, id, options);
   });
 }
