@@ -1,6 +1,8 @@
 // How `run` joins a shared scope.
 
 import type { Command } from "commander";
+import { mayWrite } from "../dataspace/shared/records.ts";
+import { lacksRight } from "../dataspace/shared/scopes.ts";
 import { CursorsError, type Machine } from "../index.ts";
 import { addressOf, readScopeName } from "../sync/address.ts";
 import { CommandError } from "./errors.ts";
@@ -58,9 +60,12 @@ export async function join(
   }
 
   async function leave(): Promise<void> {
-    const isWorthWaiting = wasReached || (await connection.status()).state !== "offline";
+    const { state, rights } = await connection.status();
+    const isReader = state === "online" && !mayWrite(rights);
+    const isWorthWaiting = !isReader && (wasReached || state !== "offline");
     if (isWorthWaiting) await connection.flush({ signal: AbortSignal.timeout(FLUSH_PATIENCE_MS) }).catch(() => {});
-    const { queued, problem } = await connection.status();
+    const { queued, problem = isReader && queued > 0 ? lacksRight(scope as string, "assert") : undefined } =
+      await connection.status();
     if (problem !== undefined && !(wasOffline && problem.code === "HUB_UNREACHABLE")) note(problem.message);
     const records = queued === 1 ? "1 record has" : `${queued} records have`;
     if (queued > 0) note(`${records} yet to reach the hub, and will be sent when this body next connects`);

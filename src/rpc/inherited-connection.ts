@@ -22,7 +22,7 @@ export function inheritingConnections(session: Session, connect: Sharing["connec
   const inherited = new Map<string, InheritedConnection>();
   return async (url, options) => {
     const { call } = session;
-    if (call?.position === undefined) {
+    if (call?.position == null) {
       const connection = await connect(url, options);
       // Its next try would replace the new one.
       await inherited.get(options.scope)?.close();
@@ -49,6 +49,7 @@ class InheritedConnection implements Connection {
   #opened: Connection | undefined;
   #state: "offline" | "refused" | "closed" = "offline";
   #error: CursorsError | undefined;
+  #retryAt: number | undefined;
 
   constructor(session: Session, scope: string) {
     this.#session = session;
@@ -64,8 +65,12 @@ class InheritedConnection implements Connection {
     } catch (thrown) {
       if (this.#state !== "offline") return;
       this.#error = thrown as CursorsError;
-      if (PASSING_CODES.includes(this.#error.code))
-        return void this.#session.body.clock.setTimer(() => void this.open(connect), RETRY_MS);
+      if (PASSING_CODES.includes(this.#error.code)) {
+        const { clock } = this.#session.body;
+        this.#retryAt = clock.now() + RETRY_MS;
+        clock.setTimer(() => void this.open(connect), RETRY_MS);
+        return;
+      }
       this.#state = "refused";
     }
     for (const wake of this.#waiting) wake();
@@ -82,6 +87,7 @@ class InheritedConnection implements Connection {
         problem: error && { code: error.code, message: error.message },
         rights: (shared?.rights?.split(",") ?? []) as Right[],
         queued: store.use(selectQueued).get(shared?.key ?? 0)?.count ?? 0,
+        retryAt: this.#state === "offline" ? this.#retryAt : undefined,
       };
     });
   }

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startWorkerd } from "../../scripts/workerd.ts";
@@ -16,6 +18,16 @@ async function openExample(name) {
   const server = await startExample(name, { env: { CURSORS_HUB: line.url, CURSORS_HUB_TOKEN: TOKEN } });
   const invitation = await (await fetch(new URL("invitation", server.url))).json();
   return { ...server, ...(await launch(server.url.origin)), line, hub: url, invitation };
+}
+
+/** An example's own hub takes the port after its site's. */
+async function findFreePair() {
+  const [site, hub] = [createServer(), createServer()];
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  const { port } = site.address();
+  const isFree = await once(hub.listen(port + 1, "127.0.0.1"), "listening").catch(() => false);
+  await Promise.all([site, hub].map((server) => new Promise((resolve) => server.close(resolve))));
+  return isFree ? port : findFreePair();
 }
 
 const shows = (page, selector, ...texts) =>
@@ -117,4 +129,18 @@ test("a program in a tab says why it waits, takes a step on the server once that
   await page.getByLabel("The server is in the scope").check();
   await page.getByText("1 word kept in").waitFor();
   expect(await page.textContent("[role=alert]")).toBe("");
+});
+
+test("with a hub of its own, the watch party goes on from its minute when the server is started again", async () => {
+  const port = String(await findFreePair());
+  const first = await startExample("watch-party", { port });
+  const page = await (await launch(first.url.origin)).openTab("/?name=guest");
+  await shows(page, "output", "paused at minute 0");
+  await page.getByLabel("Minute").fill("89");
+  await shows(page, "output", "paused at minute 89");
+  first.child.kill("SIGKILL");
+  await first.ended;
+  await page.getByRole("button", { name: "Play" }).click();
+  await startExample("watch-party", { port, cwd: first.cwd });
+  await shows(page, "output", "paused at minute 90");
 });
