@@ -9,6 +9,10 @@ import type { Page } from "playwright-core";
 import { launchChromium } from "../scripts/chromium.ts";
 import { ISOLATED, serveSite } from "../scripts/static-site.ts";
 import { formatFigure } from "./durable-figures.ts";
+import type { Call } from "./hub/bodies.ts";
+import { Stage } from "./hub/stage.ts";
+import { timeStream } from "./hub/throughput.ts";
+import { timeWakes } from "./hub/waking.ts";
 import { chooseWorkloads, describeMachine, requireDisk } from "./run-workloads.ts";
 
 type Figures = Record<string, number>;
@@ -19,6 +23,7 @@ const TABS = ["the owner's tab", "another tab"];
 const REFERENCES = ["AccessHandlePoolVFS", "OPFSCoopSyncVFS", "OPFSWriteAheadVFS"];
 /** A browser that has just started is still busy with itself. */
 const SETTLE_MS = 1000;
+const BODY_IMPORTS = { "cursor-machine": "/cursor-machine/index.js", "node:assert/strict": "/bench/browser/assert.js" };
 
 const site = await serveSite({
   folders: {
@@ -26,7 +31,11 @@ const site = await serveSite({
     "/bench/": "bench",
     "/wa-sqlite/": "node_modules/@journeyapps/wa-sqlite",
   },
-  files: { "/index.html": '<script type="module" src="/bench/browser/page.js"></script>' },
+  files: {
+    "/index.html": '<script type="module" src="/bench/browser/page.js"></script>',
+    "/body.html": `<script type="importmap">${JSON.stringify({ imports: BODY_IMPORTS })}</script>
+      <script type="module">import { commands } from "/bench/hub/commands.js"; globalThis.commands = commands;</script>`,
+  },
   headers: () => ISOLATED,
 });
 
@@ -87,6 +96,18 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
       );
     }
   },
+
+  hub: () =>
+    inBrowser(async (openTab) => {
+      const page = await openTab("body.html");
+      const call: Call = (name, ...args) => page.evaluate(`commands.${name}(...${JSON.stringify(args)})`);
+      await using stage = await Stage.open("workerd");
+      const [tab, node] = [await stage.members("wake", { call }), await stage.members("wake")];
+      console.log(`  hub      a Node body's assertion wakes a tab: ${await timeWakes(node, [tab], "wake", 200)}`);
+      await timeStream(tab, node, { scope: "warm", count: 3000 });
+      console.log(`  hub      tuples from a tab: ${await timeStream(tab, node, { scope: "up", count: 10_000 })}`);
+      console.log(`  hub      tuples to a tab: ${await timeStream(node, tab, { scope: "down", count: 10_000 })}`);
+    }),
 
   async cold(): Promise<void> {
     const samples: number[] = [];

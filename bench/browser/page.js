@@ -2,12 +2,9 @@
 
 import { openMachine } from "/cursor-machine/index.js";
 import { CHAIN } from "../chain.js";
+import assert from "./assert.js";
 
 const IN_FLIGHT = 256;
-
-function requireEqual(actual, expected) {
-  if (actual !== expected) throw new Error(`expected ${expected}, and got ${actual}`);
-}
 
 /** Gives the median time of `work` in milliseconds, after as many runs again to warm up. */
 async function medianMs(count, work) {
@@ -31,9 +28,9 @@ async function withChains(storage, work) {
   const figures = await work(async (steps) => {
     const from = ++counts.runs;
     counts.asked += steps;
-    requireEqual(await (await machine.spawn(program, { from, steps })).result(), from + steps);
+    assert.equal(await (await machine.spawn(program, { from, steps })).result(), from + steps);
   });
-  requireEqual(counts.run, counts.asked);
+  assert.equal(counts.run, counts.asked);
   await machine.close();
   return figures;
 }
@@ -87,7 +84,7 @@ globalThis.workloads = {
       await machine.check(`return ${index}`);
       const handle = await machine.spawn(await machine.install(`return ${index}`));
       await machine.tick();
-      requireEqual(await handle.result(), index);
+      assert.equal(await handle.result(), index);
     });
     const pipelinedMs = await medianMs(200, async (index) => {
       const result = await machine.batch((batched) => {
@@ -96,7 +93,7 @@ globalThis.workloads = {
         batched.tick();
         return handle.result();
       });
-      requireEqual(result, -index);
+      assert.equal(result, -index);
     });
     await machine.close();
     return { sequentialMs, pipelinedMs };
