@@ -33,6 +33,12 @@ export interface Batch {
   signature: Uint8Array;
 }
 
+/** A place in the hub's journal. The name of the entry that changed there tells one history from another. */
+export interface Mark {
+  mark: number;
+  name: string;
+}
+
 export interface Hello {
   type: "hello";
   body: string;
@@ -42,6 +48,8 @@ export interface Hello {
   signature: Uint8Array;
   /** How much of its chain the body has stored a receipt for. */
   sequence: number;
+  /** The last mark that it stored. */
+  mark?: Mark;
   /** Asks only whether the token is good. */
   isProbe?: boolean;
 }
@@ -109,7 +117,7 @@ export type News =
   | { type: "removed"; name: string; turn: number; ending: Ending }
   /** Of the names after `from`, up to `to`, the body's view has these alone. */
   | { type: "only"; from: string; to?: string; names: string[] }
-  | { type: "mark"; mark: number }
+  | ({ type: "mark" } & Mark)
   | { type: "caughtUp" }
   | ({ type: "granted" | "matched" | "listed"; ask: number } & Item)
   | { type: "answered"; ask: number; isCut?: boolean; problem?: Problem }
@@ -132,6 +140,8 @@ export interface Welcome {
   refusals: Refusal[];
   /** The marks from which the journal can be replayed. */
   marks: [first: number, last: number];
+  /** Whether the hello's mark is of another history, as it is after the hub has been restored from a backup. */
+  isForked: boolean;
   /** How long a body that runs an exec may be silent. */
   execLeaseMs: number;
 }
@@ -166,6 +176,8 @@ const signature = is.bytesOfLength(SIGNATURE_BYTES);
 const problem = { code: is.label, message: is.sentence };
 const refusals = is.listOf(v.object({ sequence: is.count, ...problem }), MANY);
 
+const mark = { mark: is.count, name: is.sentence };
+
 const ask = {
   id: is.count,
   mode: v.picklist(["take", "interest", "query", "observe", "receive", "exchange"]),
@@ -182,6 +194,7 @@ const TO_HUB = is.byTag<ToHub>("type", {
     nonce: is.bytes,
     signature,
     sequence: is.count,
+    mark: v.optional(v.object(mark)),
     isProbe: v.optional(v.boolean()),
   },
   order: {
@@ -227,7 +240,7 @@ const NEWS = is.byTag<News>("type", {
   added: item,
   removed: { name: is.name, turn: is.count, ending: v.picklist(["taken", "retracted", "expired"]) },
   only: { from: v.string(), to: v.optional(is.name), names: v.array(is.name) },
-  mark: { mark: is.count },
+  mark,
   caughtUp: {},
   granted: answer,
   matched: answer,
@@ -253,6 +266,7 @@ const TO_BODY = is.byTag<ToBody>("type", {
     head: digest,
     refusals,
     marks: v.strictTuple([is.count, is.count]),
+    isForked: v.boolean(),
     execLeaseMs: is.count,
   },
   news: {

@@ -14,6 +14,7 @@ function pipe(line, direction, from, to, opened) {
   }
   from.on("message", (data, isBinary) => {
     if (direction === "down") line.bytesDown += data.length;
+    if (direction === "down" && !isBinary) line.pongCount++;
     const messages = isBinary ? line[direction](data) : [String(data)];
     inTurn(() => {
       for (const message of messages) if (to.readyState === WebSocket.OPEN) to.send(message);
@@ -35,6 +36,7 @@ export async function tap(url) {
     delayMs: () => 0,
     stalls: {},
     bytesDown: 0,
+    pongCount: 0,
     socketCount: 0,
     isCut: false,
     /** Loses what is on its way, and lets no new socket through until `isCut` is cleared. */

@@ -13,6 +13,7 @@ CREATE TABLE shared_scopes (
   rights TEXT,
   hub TEXT,
   mark INTEGER,
+  mark_name TEXT,
   sequence INTEGER NOT NULL DEFAULT 0,
   head BLOB NOT NULL DEFAULT (zeroblob(32)),
   CONSTRAINT online_has_a_worker CHECK (lost_at IS NOT NULL OR worker IS NOT NULL)

@@ -34,6 +34,7 @@ export function welcome(scope: Scope, member: Member, hello: Hello): Welcome {
     head,
     refusals: readRefusals(tables, member, hello.sequence, sequence),
     marks: [journal.horizon, journal.head],
+    isForked: hello.mark !== undefined && journal.isForkedFrom(hello.mark),
     execLeaseMs: scope.limits.execLeaseMs,
   };
 }

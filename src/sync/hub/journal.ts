@@ -1,7 +1,7 @@
 // The arrival of each entry, and each later change to it, in one order. A body's mark says how far it has come.
 
 import { sql } from "../../store/sql.ts";
-import type { Ending } from "../frames.ts";
+import type { Ending, Mark } from "../frames.ts";
 import { ENTRIES, ENTRY, type Entry } from "./entries.ts";
 import { dropSealIfUnused } from "./stored-seals.ts";
 import type { Tables } from "./tables.ts";
@@ -16,6 +16,9 @@ export type Change = Entry & { at: number; ending: Ending | null };
 const selectHead = sql<[], { head: number }>(`
   SELECT max(horizon, coalesce((SELECT max(key) FROM hub_entries), 0), coalesce((SELECT max(key) FROM hub_changes), 0)) AS head
   FROM hub_scope`);
+const selectNameAt = sql<[at: number], { name: string }>(
+  "SELECT name FROM hub_entries WHERE key = coalesce((SELECT entry FROM hub_changes WHERE key = ?1), ?1)",
+);
 const insertChange = sql<[key: number, entry: number, ending: Ending | null]>(
   "INSERT INTO hub_changes VALUES (?, ?, ?)",
 );
@@ -42,6 +45,8 @@ const setHorizon = sql<[horizon: number]>("UPDATE hub_scope SET horizon = ?");
 
 export class Journal {
   head: number;
+  /** That of the entry which changed last, unless it has been trimmed. */
+  headName: string;
   /** A mark before this cannot be replayed from. */
   horizon: number;
   readonly #tables: Tables;
@@ -51,12 +56,28 @@ export class Journal {
     this.#tables = tables;
     this.horizon = horizon;
     this.head = (tables.use(selectHead).get() as { head: number }).head;
+    this.headName = this.#nameAt(this.head);
     this.#trimmedAt = horizon;
+  }
+
+  /** As far as can be told: what has been trimmed cannot be compared, nor replayed. */
+  isForkedFrom({ mark, name }: Mark): boolean {
+    return mark > this.head || (name !== "" && (this.#nameAt(mark) || name) !== name);
+  }
+
+  #nameAt(at: number): string {
+    return this.#tables.use(selectNameAt).get(at)?.name ?? "";
+  }
+
+  /** Gives the next number. An arrival needs no more than that, since the entry's own row records it. */
+  advance(name: string): number {
+    this.headName = name;
+    return ++this.head;
   }
 
   /** Numbers a change to an entry that has arrived. */
   append(entry: Entry, ending: Ending | null): void {
-    entry.turn = ++this.head;
+    entry.turn = this.advance(entry.name);
     this.#tables.use(insertChange).get(entry.turn, entry.key, ending);
   }
 

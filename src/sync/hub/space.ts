@@ -51,7 +51,7 @@ export class Space {
       if (tables.use(selectUsedId).get(used) !== undefined) return DUPLICATE;
       tables.use(insertUsedId).get(used);
     }
-    const key = ++journal.head;
+    const key = journal.advance(name);
     const entry: Entry = {
       key,
       name,

@@ -75,11 +75,11 @@ export class Views {
 
   /** For the end of a frame, when all that came before has been sent. */
   markFor(member: Member): News | undefined {
-    const { head } = this.#journal;
+    const { head, headName } = this.#journal;
     if (!member.isLive || !(member.isPastMark || this.isMarkDue(member))) return undefined;
     member.isPastMark = false;
     member.mark = head;
-    return { type: "mark", mark: head };
+    return { type: "mark", mark: head, name: headName };
   }
 
   isMarkDue(member: Member): boolean {

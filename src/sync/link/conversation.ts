@@ -68,6 +68,10 @@ export class Conversation {
     this.#watch(this.#resume());
   }
 
+  get isOwed(): boolean {
+    return this.#sender?.isOwed ?? true;
+  }
+
   end(): void {
     this.#hasEnded = true;
     this.#sender?.pause(true);

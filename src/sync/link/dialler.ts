@@ -8,7 +8,7 @@ import { helloText, type Signer } from "../seals.ts";
 import { Conversation } from "./conversation.ts";
 import { type Heard, Line } from "./line.ts";
 import { Pulse } from "./pulse.ts";
-import { readSequence } from "./resume.ts";
+import { readProgress } from "./resume.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 const FIRST_RETRY_MS = 100;
@@ -33,9 +33,9 @@ export async function helloOf(
   { scope, token }: LinkSettings,
   { id, sign }: { id: string; sign: Signer },
   nonce: Uint8Array,
-  sequence: number,
+  progress: Pick<Hello, "sequence" | "mark">,
 ): Promise<Hello> {
-  return { type: "hello", body: id, token, nonce, sequence, signature: await sign(helloText(scope, nonce)) };
+  return { type: "hello", body: id, token, nonce, ...progress, signature: await sign(helloText(scope, nonce)) };
 }
 
 export function requireRights({ scope, offer }: LinkSettings, frame: Heard): void {
@@ -74,9 +74,9 @@ export class Dialler {
     const line: Line = new Line(body.host.openSocket, this.#settings.address, {
       greet: async (nonce) => {
         this.#endConversation();
-        return helloOf(this.#settings, around, nonce, readSequence(body.store, key));
+        return helloOf(this.#settings, around, nonce, readProgress(body.store, key));
       },
-      onSound: () => pulse.noteSound(),
+      onSound: (isFrame) => pulse.noteSound(isFrame),
       onFrame: (frame, bytes) => {
         if (frame.type === "news") this.conversation?.hear(frame, bytes);
         if (frame.type !== "welcome" || this.conversation !== undefined) return;
@@ -94,7 +94,10 @@ export class Dialler {
       },
       onEnd: (error) => this.#noteLost(error, pulse.heardAt),
     });
-    const pulse = new Pulse(around, line, this.#pulse?.slack ?? 1, onStir);
+    const pulse = new Pulse(around, line, this.#pulse?.slack ?? 1, {
+      onBeat: onStir,
+      isOwed: () => this.conversation?.isOwed ?? true,
+    });
     this.#line = line;
     this.#pulse = pulse;
     this.#retry = undefined;

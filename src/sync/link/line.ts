@@ -14,7 +14,7 @@ export interface LineListener {
   /** Gives the first frame. It is called again if the hub has lost its memory. */
   greet(nonce: Uint8Array): Promise<ToHub>;
   /** Any message at all, a pong included. */
-  onSound?(): void;
+  onSound?(isFrame: boolean): void;
   onFrame(frame: Heard, bytes: number): void;
   /** The line has been closed. */
   onEnd(error: CursorsError): void;
@@ -67,7 +67,7 @@ export class Line {
 
   #hear(message: Uint8Array | string): void {
     if (this.#isClosed) return;
-    this.#listener.onSound?.();
+    this.#listener.onSound?.(typeof message !== "string");
     if (typeof message === "string") return;
     try {
       const frame = readToBody(message);

@@ -79,7 +79,7 @@ export class Link {
     let isInReach = true;
     if (!this.#isOver && (hasRival || findShared(store, scope)?.worker !== null)) {
       const greet = async (nonce: Uint8Array): Promise<Hello> => ({
-        ...(await helloOf(this.#settings, { id, sign }, nonce, 0)),
+        ...(await helloOf(this.#settings, { id, sign }, nonce, { sequence: 0 })),
         isProbe: true,
       });
       try {

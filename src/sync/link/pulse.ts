@@ -10,6 +10,8 @@ import { type Line, unreachable } from "./line.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 const BEATS_IN_SILENCE = 3;
+/** A pong comes from the socket's host, so it does not show that the hub has had a frame, or that its answer got out. */
+const UNANSWERED_MS = 2 * MOST_SILENCE_MS;
 const MOST_SLACK = 16;
 /** The slack is halved once this many beats in a row have been answered before the next. */
 const BEATS_TO_TIGHTEN = 8;
@@ -19,6 +21,12 @@ const selectShortest = sql<[scope: string], { own: number | null; others: number
     (SELECT min(lease_ms) FROM cursor_tuples
       WHERE body = ${THIS_BODY} AND name IS NOT NULL AND lease_ms IS NOT NULL AND status = 'live' AND scope = ?1) AS own`);
 
+export interface PulseListener {
+  onBeat(): void;
+  /** Whether the hub has yet to answer something. */
+  isOwed(): boolean;
+}
+
 export class Pulse {
   heardAt: number;
   /** Multiplies how long the hub may be silent. The next line's pulse begins with it. */
@@ -27,25 +35,27 @@ export class Pulse {
   execLeaseMs = MOST_SILENCE_MS;
   readonly #around: Surroundings;
   readonly #line: Line;
-  readonly #onBeat: () => void;
+  readonly #listener: PulseListener;
   #beatMs = Number.POSITIVE_INFINITY;
   #isWatching = false;
   #hasHeard = false;
   #unanswered = 0;
   #promptBeats = 0;
+  #owedMs = 0;
   #cancel: (() => void) | undefined;
 
-  constructor(around: Surroundings, line: Line, slack: number, onBeat: () => void) {
+  constructor(around: Surroundings, line: Line, slack: number, listener: PulseListener) {
     this.#around = around;
     this.#line = line;
     this.slack = slack;
-    this.#onBeat = onBeat;
+    this.#listener = listener;
     this.heardAt = around.body.clock.now();
     this.#beatMs = MOST_SILENCE_MS / BEATS_IN_SILENCE;
     this.#arm();
   }
 
-  noteSound(): void {
+  noteSound(isFrame: boolean): void {
+    if (isFrame) this.#owedMs = 0;
     this.#hasHeard = true;
     this.#unanswered = 0;
     this.heardAt = this.#around.body.clock.now();
@@ -82,9 +92,14 @@ export class Pulse {
       this.#line.end(unreachable("it has gone silent"));
       return;
     }
+    this.#owedMs = this.#listener.isOwed() ? this.#owedMs + this.#beatMs : 0;
+    if (this.#owedMs > UNANSWERED_MS * this.slack) {
+      this.#line.end(unreachable("it answers nothing but pings"));
+      return;
+    }
     this.#line.send(PING);
     if (this.#isWatching) this.#line.send(LOOK);
     this.#arm();
-    this.#onBeat();
+    this.#listener.onBeat();
   }
 }

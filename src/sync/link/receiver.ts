@@ -21,7 +21,9 @@ export type Change = (transaction: Transaction, shared: SharedScope) => void;
 /** What concerns the conversation itself. */
 export type Own = Extract<News, { type: "receipt" | "caughtUp" }>;
 
-const setMark = sql<[mark: number, key: number]>("UPDATE shared_scopes SET mark = ? WHERE key = ?");
+const setMark = sql<[mark: number, name: string, key: number]>(
+  "UPDATE shared_scopes SET mark = ?, mark_name = ? WHERE key = ?",
+);
 
 export class Receiver {
   readonly #around: Surroundings;
@@ -70,7 +72,7 @@ export class Receiver {
       case "only":
         return (transaction, shared) => keepOnly(transaction, shared, news);
       case "mark":
-        return (transaction, shared) => transaction.use(setMark).get(news.mark, shared.key);
+        return (transaction, shared) => transaction.use(setMark).get(news.mark, news.name, shared.key);
       case "granted":
       case "matched": {
         const item = this.#item(news);

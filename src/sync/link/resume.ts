@@ -10,7 +10,7 @@ import type { Body } from "../../scheduler/body.ts";
 import { sql } from "../../store/sql.ts";
 import type { Reader, Transaction } from "../../store/transaction.ts";
 import { equalBytes } from "../../values/encoding.ts";
-import type { Ask, Range, Resume, Welcome } from "../frames.ts";
+import type { Ask, Hello, Range, Resume, Welcome } from "../frames.ts";
 import { MAX_RANGES } from "../limits.ts";
 import { digestOfNames } from "../ranges.ts";
 import { nextDigest } from "../seals.ts";
@@ -31,14 +31,17 @@ export interface AskRow {
 export const OPEN_ASKS = `SELECT key, mode, after, until IS NOT NULL AS isTimed, is_answered AS isAnswered, question
   FROM scope_asks INDEXED BY scope_asks_by_scope WHERE interest IS NOT NULL AND scope = ?`;
 
-const selectStanding = sql<[key: number], ChainEnd & { hub: string | null; mark: number | null }>(
-  "SELECT sequence, head, hub, mark FROM shared_scopes WHERE key = ?",
+type Standing = ChainEnd & { hub: string | null; mark: number | null; name: string };
+
+const selectStanding = sql<[key: number], Standing>(
+  "SELECT sequence, head, hub, mark, mark_name AS name FROM shared_scopes WHERE key = ?",
 );
 const begin = sql<[hub: string, rights: string, mark: number | null, key: number]>(
   "UPDATE shared_scopes SET hub = ?, rights = ?, mark = ?, unsent_from = NULL WHERE key = ?",
 );
+/** A reservation keeps its turn, since a restored hub may still have it. */
 const forgetTurns = sql<[scope: string]>(
-  "UPDATE cursor_tuples SET turn = 0 WHERE scope = ? AND name IS NOT NULL AND turn > 0",
+  "UPDATE cursor_tuples SET turn = 0 WHERE scope = ? AND name IS NOT NULL AND turn > 0 AND status <> 'reserved'",
 );
 const deleteEndedAsks = sql<[scope: number]>("DELETE FROM scope_asks WHERE interest IS NULL AND scope = ?");
 const selectObserves = sql<[scope: number], AskRow>(`${OPEN_ASKS} AND mode = 'observe' ORDER BY key`);
@@ -47,8 +50,10 @@ const selectPlaced = sql<[scope: number], { job: string; position: number }>(
 );
 const markOnline = sql<[key: number]>("UPDATE shared_scopes SET lost_at = NULL WHERE key = ?");
 
-export function readSequence(reader: Reader, scope: number): number {
-  return reader.use(selectStanding).get(scope)?.sequence ?? 0;
+/** What a hello says of how far the body has come. */
+export function readProgress(reader: Reader, scope: number): Pick<Hello, "sequence" | "mark"> {
+  const { sequence, mark, name } = reader.use(selectStanding).get(scope) as Standing;
+  return { sequence, mark: mark === null ? undefined : { mark, name } };
 }
 
 export function toAsk({ key, mode, isTimed, question }: AskRow): Ask {
@@ -62,15 +67,12 @@ export function resume(
   shared: SharedScope,
   welcome: Welcome,
 ): { frame: Resume; isHubBehind: boolean } {
-  const stored = transaction.use(selectStanding).get(shared.key) as ChainEnd & {
-    hub: string | null;
-    mark: number | null;
-  };
+  const stored = transaction.use(selectStanding).get(shared.key) as Standing;
   const received = findReceived(transaction, shared, stored, welcome);
   // If the chains differ, one of the two was restored from a backup. The body goes on from the end of the hub's.
   storeReceipt(transaction, body, shared, received ?? [], welcome, received ? welcome.refusals : []);
-  const [firstMark, lastMark] = welcome.marks;
-  const isSameHub = stored.hub === welcome.hub && (stored.mark ?? 0) <= lastMark;
+  const [firstMark] = welcome.marks;
+  const isSameHub = stored.hub === welcome.hub && !welcome.isForked;
   // Under other rights, the mark may have passed changes that the body was not allowed to see.
   const isSameView = received !== undefined && isSameHub && shared.rights === welcome.rights.join();
   const mark = isSameView && stored.mark !== null && stored.mark >= firstMark ? stored.mark : null;

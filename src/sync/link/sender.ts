@@ -68,6 +68,10 @@ export class Sender {
     this.#noteHolding();
   }
 
+  get isOwed(): boolean {
+    return this.#inFlight.size > 0;
+  }
+
   offer(offer: Offer): void {
     this.#offer = offer;
   }
