@@ -35,6 +35,7 @@ const COMPANIONS = {
   client: "src/hosts/node/client.ts",
   server: "src/hosts/server/index.ts",
   tracing: "src/hosts/tracing/index.ts",
+  testing: "src/hosts/testing/index.ts",
 };
 
 /**
