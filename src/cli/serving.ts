@@ -6,11 +6,12 @@ import { readCapabilities } from "../machine/validate.ts";
 import { catchStrayErrors, loadEffects } from "./effects-module.ts";
 import { CommandError, EXIT_FAILED } from "./errors.ts";
 import { type ProgramFile, readJsonArgument, readPrograms } from "./files.ts";
-import { checkJoinOptions, type JoinOptions, join } from "./joining.ts";
+import { checkJoinOptions, type JoinOptions, join, type Membership } from "./joining.ts";
 import type { CommonOptions } from "./options.ts";
 import { oneLine, toJson, writeErr, writeOut } from "./output.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
+const HUB_CHECK_MS = 1000;
 
 export interface ServeOptions extends CommonOptions, JoinOptions {
   effects?: string;
@@ -52,7 +53,8 @@ export async function serve(folder: string | undefined, options: ServeOptions): 
     onError: (error) => log("error", error instanceof CursorsError ? error.message : String((error as Error).stack)),
   });
   try {
-    await join(offering(server.machine, offer), options, (message) => log("note", message));
+    const membership = await join(offering(server.machine, offer), options, (message) => log("note", message));
+    if (membership !== undefined) reportOn(membership, log);
     announce(server, names, options);
     const stray = await Promise.race([stopped, strayError]);
     if (stray !== undefined)
@@ -87,6 +89,16 @@ async function install(machine: Machine, files: readonly ProgramFile[], log: Log
 /** `join` only connects, and knows nothing of offers. */
 function offering(machine: Machine, offer: readonly string[]): Machine {
   return { connect: (url, options) => machine.connect(url, { ...options, offer }) } as Machine;
+}
+
+/** A hub's refusal is no reason to stop the body's own work. */
+function reportOn(membership: Membership, log: Log): void {
+  const timer = setInterval(() => {
+    membership.check().catch((error: CursorsError) => {
+      clearInterval(timer);
+      if (error.code !== "MACHINE_CLOSED") log("error", error.message);
+    });
+  }, HUB_CHECK_MS);
 }
 
 /** The token itself is never printed, since a server's output is most often a log. */

@@ -29,7 +29,7 @@ export function addServe(cursors: Command): void {
   addJoinOptions(command)
     .option("--offer <capability>", "what the scope's members may exec with here; may be repeated", collect)
     .action(async (folder: string | undefined, options: ServeOptions) => {
-      if (options.hub === undefined && command.getOptionValueSource("token") === "cli") {
+      if (options.hub === undefined && options.token !== undefined) {
         const hint = "the token that this server's clients give is --api-token";
         throw new CommandError("INVALID_ARGUMENT", "--token is for a hub, and needs --hub", { hint });
       }

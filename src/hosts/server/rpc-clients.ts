@@ -84,12 +84,12 @@ export class RpcClients {
     const { effects = {} } = options;
     const machine = await this.#open({ effects, mode: Object.keys(effects).length > 0 ? "run" : "manual" });
     for (const name of Object.keys(SURFACE.machine)) {
-      if (!OFFERED.has(name)) Object.defineProperty(machine, name, { get: () => refuse(name) });
+      if (!OFFERED.has(name)) Object.assign(machine, { [name]: () => refuse(name) });
     }
     return machine;
   }
 }
 
-function refuse(name: string): never {
+async function refuse(name: string): Promise<never> {
   throw new CursorsError("NOT_ALLOWED", `a server does not offer ${name} to its clients`);
 }
