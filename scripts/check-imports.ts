@@ -17,6 +17,7 @@ const LAYERS = [
   "query",
   "outbox",
   "scheduler",
+  "mending",
   "sync",
   "tables",
   "machine",

@@ -6,11 +6,13 @@ import { addCheck } from "./commands/check.ts";
 import { addHistory } from "./commands/history.ts";
 import { addHub } from "./commands/hub.ts";
 import { addLogs } from "./commands/logs.ts";
+import { addMending } from "./commands/mending.ts";
 import { addOut } from "./commands/out.ts";
 import { addPs } from "./commands/ps.ts";
 import { addRun } from "./commands/run.ts";
 import { addScopeCommand } from "./commands/scope.ts";
 import { addSend } from "./commands/send.ts";
+import { addServe } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
 import { addSql } from "./commands/sql.ts";
 import { addToken } from "./commands/token.ts";
@@ -37,7 +39,7 @@ const cursors = new Command("cursors")
 
 const COMMANDS = [addRun, addCheck, addPs, addShow, addLogs, addHistory, addCancel, addOut, addTuples, addSend, addSql];
 const SHARING_COMMANDS = [addHub, addToken, addScopeCommand, addVerify];
-for (const add of [...COMMANDS, ...SHARING_COMMANDS]) add(cursors);
+for (const add of [...COMMANDS, addMending, addServe, ...SHARING_COMMANDS]) add(cursors);
 
 let asJson = false;
 cursors.hook("preAction", (_, command) => {

@@ -15,6 +15,8 @@ export interface Joined {
   /** Its place among them, from 0. */
   position: number;
   ending: Ending | undefined;
+  /** Set if it ran other source than the waiter does, so that the functions in its parcel mean nothing there. */
+  isForeign?: true;
 }
 
 export interface FailedChild {

@@ -22,6 +22,16 @@ export interface Receipt {
   value: Uint8Array;
 }
 
+/** The answer to an earlier wait, for a step that is taken again. */
+export interface Repeat {
+  kind: Exclude<WaitKind, "retry" | "ending">;
+  answer: unknown;
+  /** What the step printed before, and need not print twice. */
+  printed: string[];
+  /** Set if it only marks a retry, and the wait itself is registered afresh at the next cursor. */
+  isMarker?: true;
+}
+
 /** The intents that end a step, by kind: what each asks for, and what it is answered with. */
 export interface Waits extends ChildWaits, SpaceWaits {
   start: { request: { value: Uint8Array | null }; answer: { args: Uint8Array | null; parcel?: Uint8Array | null } };
@@ -29,6 +39,8 @@ export interface Waits extends ChildWaits, SpaceWaits {
   sleep: { request: { until: number }; answer: null };
   effect: { request: { effects: EffectRequest[] }; answer: Receipt[] };
   effects: { request: { effects: EffectRequest[] }; answer: Receipt[] };
+  /** Only the host makes this wait. */
+  retry: { request: { repeat: Repeat; effects: EffectRequest[] }; answer: Repeat };
 }
 
 export type WaitKind = keyof Waits;

@@ -16,6 +16,8 @@ export class StepHost implements Host {
   readonly started = { count: 0, bytes: 0 };
   /** The same for its other intents, less its log. */
   readonly intended = { count: 0, bytes: 0, observations: 0 };
+  /** How often an earlier run of this step printed each line. */
+  printedBefore: Map<string, number> | undefined;
   #logBytes = 0;
 
   constructor(packet: TaskPacket, limits: StepLimits, now: () => number) {
@@ -32,6 +34,9 @@ export class StepHost implements Host {
       );
     }
     this.#logBytes = logBytes;
-    this.intents.push({ kind: "log", message: byteStringToText(line) });
+    const message = byteStringToText(line);
+    const owed = this.printedBefore?.get(message) ?? 0;
+    if (owed > 0) this.printedBefore?.set(message, owed - 1);
+    else this.intents.push({ kind: "log", message });
   }
 }

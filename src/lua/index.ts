@@ -14,7 +14,7 @@ export { saveFrame, UNWIND, wait } from "./runtime/unwind.ts";
 export { type LuaValue, NO_VALUES, type Results } from "./runtime/value.ts";
 export { type Host, host, libraryConstant, libraryTable, moduleFunction } from "./runtime/vm.ts";
 export type { SavedState } from "./state/chain.ts";
-export { forkState, holdsOnlyData, packValues, unpackValues } from "./state/copy.ts";
+export { forkState, holdsOnlyData, packValues, unpackForeignValues, unpackValues } from "./state/copy.ts";
 export type { Failure } from "./state/failure.ts";
 export { DamagedStateError } from "./state/format.ts";
 export { isRunningCloseHandler, type StackEntry } from "./state/inspect.ts";

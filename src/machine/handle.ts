@@ -3,9 +3,21 @@ import { readLogs, sequenceBeforeLast } from "../store/logs.ts";
 import type { Value } from "../values/value.ts";
 import { readEntries } from "./history.ts";
 import { inspect } from "./inspect.ts";
+import { withMending } from "./lazy-mending.ts";
 import { awaitResult } from "./result.ts";
 import type { Session } from "./session.ts";
-import type { Handle, HistoryEntry, Inspection, LogEntry, WatchEvent } from "./types.ts";
+import type {
+  ForkOptions,
+  Handle,
+  HistoryEntry,
+  Inspection,
+  LogEntry,
+  NewSource,
+  Upgraded,
+  UpgradeOptions,
+  WatchEvent,
+  WatchOptions,
+} from "./types.ts";
 import { readChoice, readCount, readSignal, requireKnown } from "./validate.ts";
 import { watch } from "./watch.ts";
 
@@ -52,15 +64,28 @@ export class ContinuationHandle implements Handle {
     });
   }
 
-  watch(options: { after?: number; signal?: AbortSignal; family?: boolean } = {}): AsyncIterableIterator<WatchEvent> {
-    requireKnown(options, ["after", "signal", "family"], "watch");
-    return watch(
-      this.#session,
-      this.#key,
-      readCount(options.after ?? 0, "after", 0),
-      familyOf(options),
-      readSignal(options.signal),
-    );
+  watch(options: WatchOptions & { states?: boolean } = {}): AsyncIterableIterator<WatchEvent> {
+    requireKnown(options, ["after", "cursor", "states", "signal", "family"], "watch");
+    return watch(this.#session, this.#key, {
+      after: readCount(options.after ?? 0, "after", 0),
+      cursor: readCount(options.cursor ?? 0, "cursor", 0),
+      withStates: readChoice(options.states ?? false, [true, false], "states"),
+      withFamily: familyOf(options),
+      signal: readSignal(options.signal),
+    }) as AsyncIterableIterator<WatchEvent>;
+  }
+
+  upgrade(program: NewSource, options: UpgradeOptions = {}): Promise<Upgraded> {
+    return withMending(this.#session, ({ upgrade }) => upgrade(this.#session, this.#key, program, options));
+  }
+
+  retry(): Promise<void> {
+    return withMending(this.#session, ({ retry }) => retry(this.#session, this.#key));
+  }
+
+  async fork(options: ForkOptions = {}): Promise<Handle> {
+    const forked = await withMending(this.#session, ({ fork }) => fork(this.#session, this.#key, options));
+    return new ContinuationHandle(this.#session, ...forked);
   }
 
   async cancel(options: { force?: boolean } = {}): Promise<boolean> {

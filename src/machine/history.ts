@@ -1,9 +1,11 @@
 import { readPublished } from "../dataspace/history.ts";
 import type { EffectStatus } from "../outbox/statements.ts";
+import { SPACE_WAITS } from "../scheduler/waits/space.ts";
 import { readHistory } from "../store/checkpoints.ts";
 import { readContinuation } from "../store/continuations.ts";
 import { sql } from "../store/sql.ts";
 import type { Reader } from "../store/transaction.ts";
+import { readUpgrades } from "../store/upgrades.ts";
 import { decodeValue } from "../values/encoding.ts";
 import { stableId } from "../values/stable-id.ts";
 import type { Value } from "../values/value.ts";
@@ -54,18 +56,40 @@ export function readEntries(reader: Reader, key: number, limit: number): History
     cursor === 0
       ? reader.use(selectCause).all(key)
       : [{ id, seed, cursor: cursor - 1 }, ...reader.use(selectJoined).all(checkpoint)];
-  return readHistory(reader, head, limit).map(({ key: checkpoint, cursor, kind, at, value, stateBytes }) => ({
-    cursor,
-    id: cursorId({ id, seed, cursor }),
-    parents: parentsOf(checkpoint, cursor).map(cursorId),
-    at,
-    kind,
-    value: kind === "ending" ? undefined : decodeIfAny(value),
-    stateBytes,
-    ...reader.use(selectSigner).get(key, checkpoint),
-    effects: readEffects(reader, checkpoint),
-    tuples: readPublished(reader, checkpoint),
-  }));
+  const rows = readHistory(reader, head, limit);
+  const entries = rows.map(
+    ({ key: checkpoint, cursor, kind, at, value, stateBytes }): HistoryEntry => ({
+      cursor,
+      id: cursorId({ id, seed, cursor }),
+      parents: parentsOf(checkpoint, cursor).map(cursorId),
+      at,
+      kind,
+      value: kind === "ending" || kind === "retry" || kind in SPACE_WAITS ? undefined : decodeIfAny(value),
+      stateBytes,
+      ...reader.use(selectSigner).get(key, checkpoint),
+      effects: readEffects(reader, checkpoint),
+      tuples: readPublished(reader, checkpoint),
+    }),
+  );
+  const upgrades = readUpgrades(reader, key, rows[0].cursor);
+  if (upgrades.length === 0) return entries;
+  const byCursor = new Map(entries.map((entry) => [entry.cursor, entry]));
+  for (const { cursor, at, oldStateBytes, program, programHash } of upgrades) {
+    // The state that a checkpoint holds now is that of its latest upgrade.
+    const before = byCursor.get(cursor - 1) as HistoryEntry;
+    const { stateBytes } = before;
+    before.stateBytes = oldStateBytes;
+    const place = { cursor, id: cursorId({ id, seed, cursor }), parents: [before.id], at };
+    byCursor.set(cursor, {
+      ...place,
+      kind: "upgrade",
+      value: { program, programHash },
+      stateBytes,
+      effects: [],
+      tuples: [],
+    });
+  }
+  return [...byCursor.values()].sort((left, right) => left.cursor - right.cursor).slice(limit < 0 ? 0 : -limit);
 }
 
 function cursorId({ id, seed, cursor }: Cursor): string {

@@ -12,6 +12,7 @@ import { LATER_SCHEMA } from "../tables/schema.ts";
 import { parseDuration } from "../values/duration.ts";
 import { ContinuationHandle } from "./handle.ts";
 import { lazyApplication } from "./lazy-application.ts";
+import { withMending } from "./lazy-mending.ts";
 import { HostMailbox } from "./mailbox.ts";
 import { readMetrics } from "./metrics.ts";
 import { prepareProgram } from "./programs.ts";
@@ -22,6 +23,7 @@ import { openSpace } from "./space.ts";
 import { prepareSpawn } from "./spawning.ts";
 import { listSummaries } from "./summaries.ts";
 import type {
+  BulkUpgradeOptions,
   Connection,
   ConnectOptions,
   Duration,
@@ -31,6 +33,7 @@ import type {
   Machine,
   Mailbox,
   Metrics,
+  NewSource,
   Program,
   Progress,
   QueryOptions,
@@ -40,6 +43,7 @@ import type {
   Space,
   SpawnOptions,
   Summary,
+  UpgradeReport,
   Verification,
 } from "./types.ts";
 import { invalid, readMoment, requireKnown } from "./validate.ts";
@@ -109,6 +113,10 @@ class OpenMachine implements Machine {
   async spawn(program: Program | string, args?: unknown, options: SpawnOptions = {}): Promise<Handle> {
     const spawned = await this.#session.change(prepareSpawn(this.#session.body, program, args, options));
     return new ContinuationHandle(this.#session, ...spawned);
+  }
+
+  upgrade(program: NewSource, options: BulkUpgradeOptions = {}): Promise<UpgradeReport> {
+    return withMending(this.#session, ({ upgradeAll }) => upgradeAll(this.#session, program, options));
   }
 
   async get(id: string): Promise<Handle | undefined> {

@@ -12,6 +12,14 @@ import type { Gauge } from "../store/metrics.ts";
 import type { Duration } from "../values/duration.ts";
 import type { Value } from "../values/value.ts";
 import type { Application } from "./application-types.ts";
+import type {
+  BulkUpgradeOptions,
+  ForkOptions,
+  NewSource,
+  Upgraded,
+  UpgradeOptions,
+  UpgradeReport,
+} from "./mending-types.ts";
 import type { SpawnOptions } from "./options.ts";
 import type { QueryOptions } from "./query.ts";
 import type { Sharing } from "./sharing-types.ts";
@@ -19,6 +27,7 @@ import type { Mailbox, ScopeOptions, Space } from "./space-types.ts";
 import type { Status } from "./status.ts";
 
 export type * from "./application-types.ts";
+export type * from "./mending-types.ts";
 export type * from "./options.ts";
 export type * from "./sharing-types.ts";
 export type * from "./space-types.ts";
@@ -131,7 +140,7 @@ export interface HistoryEntry {
   id: string;
   parents: string[];
   at: number;
-  /** "start", the wait that ended the step (such as "sleep", "effect" or "take"), or the final status. */
+  /** "start", the wait that ended the step (such as "sleep", "effect" or "take"), the final status, "upgrade" or "retry". */
   kind: string;
   /** The arguments, the checkpointed state, the time to wake, the result or the failure. */
   value: Value | undefined;
@@ -145,7 +154,31 @@ export interface HistoryEntry {
 
 export type WatchEvent =
   | ({ type: "log" } & LogEntry)
-  | { type: "status"; status: Status; cursor: number; waitingFor?: WaitingFor; blockedOn: string[] };
+  | {
+      type: "status";
+      status: Status;
+      cursor: number;
+      waitingFor?: WaitingFor;
+      blockedOn: string[];
+      /** The latest value given to `cursors.checkpoint`. */
+      state?: Value;
+    };
+
+/** A value given to `cursors.checkpoint`. */
+export interface StateEvent {
+  type: "state";
+  cursor: number;
+  state: Value;
+}
+
+export interface WatchOptions {
+  /** The sequence of the last log line that is not wanted. */
+  after?: number;
+  /** Leaves out the lines and states up to this cursor. */
+  cursor?: number;
+  signal?: AbortSignal;
+  family?: boolean;
+}
 
 export interface Handle {
   readonly id: string;
@@ -162,9 +195,17 @@ export interface Handle {
    * `family`, here and for `logs`, is for a continuation that the host spawned: it adds the lines of its descendants,
    * and to a status, the grants that they lack.
    */
-  watch(options?: { after?: number; signal?: AbortSignal; family?: boolean }): AsyncIterableIterator<WatchEvent>;
+  watch(options?: WatchOptions & { states?: false }): AsyncIterableIterator<WatchEvent>;
+  /** With `states`, also every checkpointed state, none of which is skipped. */
+  watch(options: WatchOptions & { states?: boolean }): AsyncIterableIterator<WatchEvent | StateEvent>;
   /** Resolves once the request is durable; false if the continuation had ended already. */
   cancel(options?: { force?: boolean }): Promise<boolean>;
+  /** Moves it to edited source, as a new cursor. Rejects with UPGRADE_REFUSED, the place and the reason, if in any doubt. */
+  upgrade(program: NewSource, options?: UpgradeOptions): Promise<Upgraded>;
+  /** Takes a failed continuation up again from the step that failed. Rejects with RETRY_REFUSED if that is not safe. */
+  retry(): Promise<void>;
+  /** Starts a new continuation that stands where this one stood at a cursor. Rejects with FORK_REFUSED. */
+  fork(options?: ForkOptions): Promise<Handle>;
 }
 
 export interface Metrics {
@@ -184,6 +225,8 @@ export interface Machine extends Sharing, Application {
   attachLocal(path: string, schema: string): Promise<void>;
   install(source: string | Uint8Array, options?: InstallOptions): Promise<Program>;
   spawn(program: Program | string, args?: unknown, options?: SpawnOptions): Promise<Handle>;
+  /** Upgrades every continuation of a program that is waiting or has failed. Each moves, or is refused, by itself. */
+  upgrade(program: NewSource, options?: BulkUpgradeOptions): Promise<UpgradeReport>;
   get(id: string): Promise<Handle | undefined>;
   list(filter?: ListFilter): Promise<Summary[]>;
   /** Stored in the database, so it outlasts this process. `until` is epoch milliseconds or a Date. */

@@ -15,6 +15,7 @@ const codeOf = (thrown: unknown): unknown => (thrown as { code?: unknown } | und
 
 export function refine(kind: Kind, proxy: Remote, proxies: Proxies, isBatched: boolean): void {
   if (kind === "machine") refineMachine(proxy, proxies, isBatched);
+  else if (kind === "handle") refineHandle(proxy, proxies, isBatched);
   else if (kind === "iterator") refineIterator(proxy, proxies);
   else if (kind === "space" || kind === "facet") {
     const { facet } = proxy;
@@ -24,13 +25,14 @@ export function refine(kind: Kind, proxy: Remote, proxies: Proxies, isBatched: b
 }
 
 function refineMachine(machine: Remote, proxies: Proxies, isBatched: boolean): void {
-  const { mailbox, transaction, close } = machine;
+  const { mailbox, transaction, upgrade, close } = machine;
   const { client } = proxies;
   machine.mailbox = (address, options) => Object.assign(mailbox(address, options) as object, { address });
   // A promise made here would not stop a batch, so the server is left to refuse what stands in for the function.
   machine.transaction = (steps) => transaction(typeof steps === "function" ? null : steps);
   machine.install = findingModules(machine.install, proxies, isBatched);
   machine.check = findingModules(machine.check, proxies, isBatched);
+  machine.upgrade = (program, options) => withSource(program, (to) => upgrade(to, options), proxies, isBatched);
   machine.close = async (options) => {
     try {
       await close(options);
@@ -51,6 +53,21 @@ function refineMachine(machine: Remote, proxies: Proxies, isBatched: boolean): v
     await Promise.all(batch.promises);
     return built;
   };
+}
+
+function refineHandle(handle: Remote, proxies: Proxies, isBatched: boolean): void {
+  const { upgrade, fork } = handle;
+  handle.upgrade = (program, options) => withSource(program, (to) => upgrade(to, options), proxies, isBatched);
+  handle.fork = (options) => {
+    const program = (options as { program?: unknown } | undefined)?.program;
+    if (program === undefined) return fork(options);
+    return withSource(program, (to) => fork({ ...(options as object), program: to }), proxies, isBatched);
+  };
+}
+
+/** For a program that may be given as source, with its modules beside it. */
+function withSource(program: unknown, send: Method, proxies: Proxies, isBatched: boolean): unknown {
+  return findingModules((_, given) => send(given), proxies, isBatched)(undefined, program);
 }
 
 /** The compiler cannot wait for a function on another thread, so it is run again for each module that it asks for. */

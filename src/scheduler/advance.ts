@@ -17,33 +17,33 @@ import { findWaitHandler, waitHandler } from "./waits/index.ts";
 type Step<Kind extends Outcome> = StepResult & { readonly outcome: Kind };
 export type Waiting = Extract<Outcome, { kind: "waiting" }>;
 
-const parkLeased = sql<
-  [
-    status: string,
-    head: number,
-    readyOrder: number | null,
-    wakeAt: number | null,
-    pending: number,
-    now: number,
-    key: number,
-    epoch: number,
-  ]
->(`
+/** The parameters with which a statement parks a continuation. */
+export type Parked = [
+  status: string,
+  head: number,
+  readyOrder: number | null,
+  wakeAt: number | null,
+  pending: number,
+  now: number,
+  key: number,
+];
+
+const parkLeased = sql<[...Parked, epoch: number, cursor: number]>(`
   UPDATE continuations
   SET status = ?, cursor = cursor + 1, head = ?, worker = NULL, ready_order = ?, wake_at = ?, pending = ?, updated_at = ?
-  WHERE key = ? AND status = 'leased' AND epoch = ?`);
+  WHERE key = ? AND status = 'leased' AND epoch = ? AND cursor = ?`);
 
 /** It changes no indexed column, and so costs a third as much. */
-const parkAwaiting = sql<[head: number, now: number, key: number, earlierHead: number]>(`
+const parkAwaiting = sql<[head: number, now: number, key: number, cursor: number]>(`
   UPDATE continuations SET cursor = cursor + 1, head = ?, updated_at = ?
-  WHERE key = ? AND head = ? AND status = 'awaiting' AND cancel_reason IS NULL`);
+  WHERE key = ? AND cursor = ? AND status = 'awaiting' AND cancel_reason IS NULL`);
 
 /** The first final status wins. */
-const finish = sql<[status: string, head: number, now: number, key: number, epoch: number]>(`
+const finish = sql<[status: string, head: number, now: number, key: number, epoch: number, cursor: number]>(`
   UPDATE continuations
   SET status = ?, cursor = cursor + 1, head = ?, epoch = epoch + 1, updated_at = ?, pending = 0,
     worker = NULL, ready_order = NULL, wake_at = NULL, deadline_at = NULL, blocked_on = NULL
-  WHERE key = ? AND epoch = ? AND status <> 'done' AND status <> 'failed' AND status <> 'cancelled'`);
+  WHERE key = ? AND epoch = ? AND cursor = ? AND status <> 'done' AND status <> 'failed' AND status <> 'cancelled'`);
 
 /** False, with nothing written, if the claim is no longer live. */
 export function park(
@@ -59,11 +59,9 @@ export function park(
   const { status, wakeAt, pending, value } = handler.plan(wait, now);
   const parked = successorOf(transaction, claim, wait.kind);
   const readyOrder = status === "runnable" ? transaction.readyOrder : null;
-  if (
-    transaction.use(parkLeased).run(status, parked.head, readyOrder, wakeAt, pending, now, claim.key, claim.epoch) === 0
-  ) {
+  const { key, epoch, cursor } = claim;
+  if (transaction.use(parkLeased).run(status, parked.head, readyOrder, wakeAt, pending, now, key, epoch, cursor) === 0)
     return false;
-  }
   record(transaction, body, claim, parked, step, value);
   handler.register?.(transaction, parked, wait, body, taker);
   agenda.hasRunnable ||= readyOrder !== null;
@@ -81,7 +79,7 @@ export function parkAgain(
 ): boolean {
   const { wait } = step.outcome;
   const parked = successorOf(transaction, waiter, wait.kind);
-  if (transaction.use(parkAwaiting).run(parked.head, transaction.now, waiter.key, waiter.head) === 0) return false;
+  if (transaction.use(parkAwaiting).run(parked.head, transaction.now, waiter.key, waiter.cursor) === 0) return false;
   record(transaction, body, waiter, parked, step, null);
   waitHandler(wait.kind).register?.(transaction, parked, wait, body, taker);
   return true;
@@ -97,7 +95,8 @@ export function end(
 ): boolean {
   const { outcome } = step;
   const ended = successorOf(transaction, at, outcome.kind);
-  if (transaction.use(finish).run(outcome.kind, ended.head, transaction.now, at.key, at.epoch) === 0) return false;
+  if (transaction.use(finish).run(outcome.kind, ended.head, transaction.now, at.key, at.epoch, at.cursor) === 0)
+    return false;
   record(transaction, body, at, ended, step, outcome.value);
   transaction.ended.push({ key: at.key, status: outcome.kind, cancelReason: at.cancelReason, value: outcome.value });
   if (mayHaveChildren && hasOpenChildren(transaction, at.key)) {

@@ -96,12 +96,12 @@ export function announceEnding(transaction: Transaction, body: Body, ended: Posi
 /** The oldest child whose failure nobody has been given, among those of the given standings and facets. */
 export function findFailedChild(
   reader: Reader,
-  parent: number,
+  parent: Position,
   standings: readonly Standing[],
   facets?: readonly number[],
 ): FailedChild | undefined {
-  const [row] = readChildren(reader, parent, standings, facets);
-  return row && { facet: row.facet, child: readEnd(reader, row.child) };
+  const [row] = readChildren(reader, parent.key, standings, facets);
+  return row && { facet: row.facet, child: readEnd(reader, row.child, parent.program) };
 }
 
 export function dismissFailures(transaction: Transaction, parent: number, facets?: readonly number[]): void {

@@ -26,7 +26,13 @@ interface Target {
   status: StoredStatus;
 }
 
-type EndRow = Omit<Ending, "kind"> & { id: string; position: number; status: StoredStatus | null; head: number | null };
+type EndRow = Omit<Ending, "kind"> & {
+  id: string;
+  position: number;
+  status: StoredStatus | null;
+  head: number | null;
+  isForeign: number;
+};
 
 const TARGET = "SELECT key, id, coalesce(family, id) AS family, status FROM continuations";
 const selectTargetById = sql<[id: string], Target>(`${TARGET} WHERE id = ?`);
@@ -55,13 +61,15 @@ const narrowToOwnChildren = sql<[checkpoint: number]>(`
   WHERE checkpoint = ? AND rule IS NOT NULL`);
 
 const ENDING = `c.status, c.head, h.result AS parcel,
-  iif(h.result IS NULL OR c.status <> 'done', (SELECT value FROM checkpoints WHERE key = c.head), NULL) AS value`;
-const selectEnds = sql<[checkpoint: number], EndRow>(`
+  iif(h.result IS NULL OR c.status <> 'done', (SELECT value FROM checkpoints WHERE key = c.head), NULL) AS value,
+  iif(h.result IS NULL OR c.program = ?2, FALSE,
+    (SELECT hash FROM programs WHERE key = c.program) <> (SELECT hash FROM programs WHERE key = ?2)) AS isForeign`;
+const selectEnds = sql<[checkpoint: number, program: number], EndRow>(`
   SELECT j.target_id AS id, j.position, ${ENDING}
   FROM joins j LEFT JOIN continuations c ON c.key = j.target LEFT JOIN children h ON h.child = j.target
-  WHERE j.checkpoint = ? ORDER BY j.position`);
-const selectEnd = sql<[key: number], EndRow>(`
-  SELECT c.id, 0 AS position, ${ENDING} FROM continuations c LEFT JOIN children h ON h.child = c.key WHERE c.key = ?`);
+  WHERE j.checkpoint = ?1 ORDER BY j.position`);
+const selectEnd = sql<[key: number, program: number], EndRow>(`
+  SELECT c.id, 0 AS position, ${ENDING} FROM continuations c LEFT JOIN children h ON h.child = c.key WHERE c.key = ?1`);
 
 /** A program confined by `allow` can reach only its own family, since anyone can write a handle. */
 export function findTarget(reader: Reader, body: Body, from: Position, id: string): Target | undefined {
@@ -160,16 +168,18 @@ export function readJoined(reader: Reader, waiter: Position, withRunning = false
     status === null ? 0 : isFinal(status) ? (head as number) : Number.MAX_SAFE_INTEGER;
   return reader
     .use(selectEnds)
-    .all(waiter.head)
+    .all(waiter.head, waiter.program)
     .filter((row) => withRunning || order(row) < Number.MAX_SAFE_INTEGER)
     .sort((left, right) => order(left) - order(right))
     .map(toJoined);
 }
 
-export function readEnd(reader: Reader, key: number): Joined {
-  return toJoined(reader.use(selectEnd).get(key) as EndRow);
+/** For a waiter that runs `program`. */
+export function readEnd(reader: Reader, key: number, program: number): Joined {
+  return toJoined(reader.use(selectEnd).get(key, program) as EndRow);
 }
 
-function toJoined({ id, position, status, value, parcel }: EndRow): Joined {
-  return { id, position, ending: status !== null && isFinal(status) ? { kind: status, value, parcel } : undefined };
+function toJoined({ id, position, status, value, parcel, isForeign }: EndRow): Joined {
+  const ending = status !== null && isFinal(status) ? { kind: status, value, parcel } : undefined;
+  return isForeign ? { id, position, ending, isForeign: true } : { id, position, ending };
 }

@@ -37,7 +37,10 @@ export function failingAlone(executor: Executor, key: number, work: () => StepPr
   }
 }
 
-/** History and programs never change, so this needs no transaction and holds up no other writer. */
+/**
+ * Programs never change, and a stored state only by an upgrade, after which this step cannot commit. So this needs no
+ * transaction and holds up no other writer.
+ */
 export function packetOf({ store, programs }: Body, executor: Holder, { claim, delivery }: Task): TaskPacket {
   const { key, id, family, cursor, epoch, seed, program, kind, cancelReason } = claim;
   const isForked = family !== id && typeof readChild(store, key)?.fork === "number";
@@ -58,6 +61,6 @@ export function packetOf({ store, programs }: Body, executor: Holder, { claim, d
     chunks: needsRestore ? readStateChunks(store, claim.head) : undefined,
     delivery: delivery ?? ({ kind, answer: waitHandler(kind).answer(store, claim) } as Delivery),
     isCancelling: isCancelling(cancelReason),
-    failedChild: cancelReason === "child" ? findFailedChild(store, key, ["fatal"]) : undefined,
+    failedChild: cancelReason === "child" ? findFailedChild(store, claim, ["fatal"]) : undefined,
   };
 }

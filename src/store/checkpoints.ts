@@ -48,7 +48,7 @@ const selectStates = sql<[head: number], { state: Uint8Array | null }>(`
     UNION ALL
     SELECT k.key, k.continuation, k.parent, k.is_base, k.state FROM chain JOIN checkpoints k ON k.key = chain.parent
     WHERE NOT chain.is_base AND k.key < chain.key)
-  SELECT iif(parent IS NULL,
+  SELECT iif(parent IS NULL AND state IS NULL,
     (SELECT f.state FROM children h CROSS JOIN forks f ON f.key = h.fork WHERE h.child = continuation), state) AS state
   FROM chain ORDER BY key`);
 
@@ -62,6 +62,15 @@ const selectHistory = sql<[head: number, limit: number], HistoryRow>(`
     LIMIT ?)
   SELECT key, cursor, kind, at, coalesce(length(state), 0) AS stateBytes, value
   FROM chain JOIN checkpoints USING (key) ORDER BY key`);
+
+/** The checkpoints from `shown` back to a cursor that hold a checkpointed state. */
+const selectShown = sql<[shown: number, after: number], { key: number; cursor: number }>(`
+  WITH RECURSIVE chain (key, parent, cursor, is_shown) AS (
+    SELECT key, parent, cursor, TRUE FROM checkpoints WHERE key = ?1 AND cursor > ?2
+    UNION ALL
+    SELECT k.key, k.parent, k.cursor, k.kind = 'checkpoint' AND k.value IS NOT NULL
+    FROM chain JOIN checkpoints k ON k.key = chain.parent WHERE k.key < chain.key AND k.cursor > ?2)
+  SELECT key, cursor FROM chain WHERE is_shown ORDER BY key`);
 
 const selectEnded = sql<[after: number], { continuation: number }>(`
   SELECT continuation FROM checkpoints WHERE key > ? AND kind IN ('done', 'failed', 'cancelled')`);
@@ -93,6 +102,16 @@ export function readCheckpointValue(reader: Reader, key: number): Uint8Array | n
 /** For the transaction that appended it, and no later. */
 export function setCheckpointValue(transaction: Transaction, key: number, value: Uint8Array): void {
   transaction.use(updateValue).run(value, key);
+}
+
+/** Nothing if the checkpoint has been deleted. */
+export function findCheckpointValue(reader: Reader, key: number): Uint8Array | null {
+  return reader.use(selectValue).get(key)?.value ?? null;
+}
+
+/** Where the program gave `cursors.checkpoint` a state after a cursor, up to `shown`. Oldest first. */
+export function readShownSince(reader: Reader, shown: number, cursor: number): { key: number; cursor: number }[] {
+  return reader.use(selectShown).all(shown, cursor);
 }
 
 /** The latest base at or before `head`, then its deltas. */

@@ -66,6 +66,11 @@ const addToFinalCount = sql<[count: number, status: string]>(
   "UPDATE final_counts SET count = count + ? WHERE status = ?",
 );
 
+/** For a continuation that is taken up again. */
+export function uncountEnding(transaction: Transaction, status: string): void {
+  transaction.use(addToFinalCount).get(-1, status);
+}
+
 /** Unlike a counter, this is exact: it is written with the endings that it counts. */
 export function countEndings(transaction: Transaction): void {
   const counts = new Map<string, number>();

@@ -1,4 +1,5 @@
 import { DATASPACE_SCHEMA } from "../dataspace/schema.ts";
+import { UPGRADES_SCHEMA } from "../store/upgrades.ts";
 
 const TABLES_SCHEMA = `
 CREATE TABLE table_shares (
@@ -48,4 +49,4 @@ CREATE TABLE table_refusals (
 `;
 
 /** All of a body's schema that the store does not know of. */
-export const LATER_SCHEMA = DATASPACE_SCHEMA + TABLES_SCHEMA;
+export const LATER_SCHEMA = DATASPACE_SCHEMA + TABLES_SCHEMA + UPGRADES_SCHEMA;

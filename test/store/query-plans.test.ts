@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { DATASPACE_SCHEMA } from "../../src/dataspace/schema.ts";
 import { openDriver } from "../../src/hosts/node/sqlite.ts";
 import { SCHEMA } from "../../src/store/schema.ts";
+import { LATER_SCHEMA } from "../../src/tables/schema.ts";
 import { gate, intercept, start, testBody } from "../machine/harness.ts";
 
 /** Takes a body through every kind of transition, and returns the statements that it ran with their parameters. */
@@ -31,7 +31,7 @@ async function exercise() {
 test("no statement is compiled again for its parameters", async () => {
   const { seen } = await exercise();
   const database = openDriver(":memory:");
-  database.exec(SCHEMA + DATASPACE_SCHEMA);
+  database.exec(SCHEMA + LATER_SCHEMA);
   let isCompiling = false;
   database.setAuthorizer(() => {
     isCompiling = true;

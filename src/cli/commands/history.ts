@@ -32,7 +32,8 @@ function detailsOf({ kind, value, effects }: HistoryEntry): string[] {
   if (kind === "sleep" && typeof value === "number") return [`until ${formatTime(value)}`];
   if (kind === "facet" || kind === "ending") return ["waits for its children to end"];
   if (kind === "failed" && isValueMap(value)) return [shorten(String(value.message))];
-  return value === undefined || kind === "select" ? [] : [preview(value)];
+  if (kind === "upgrade" && isValueMap(value)) return [`to ${value.program} ${String(value.programHash).slice(0, 12)}`];
+  return value === undefined ? [] : [preview(value)];
 }
 
 function describeTuple({ sort, scope, tuple, status, isConsumed }: HistoryEntry["tuples"][number]): string {

@@ -9,6 +9,7 @@ import {
   NO_VALUES,
   type Results,
   toLua,
+  unpackForeignValues,
   unpackValues,
 } from "../../lua/index.ts";
 import { byteStringToText, textToByteString } from "../../lua/syntax/byte-text.ts";
@@ -37,27 +38,36 @@ function checkHandle(value: LuaValue, index: number): string {
 export function valuesOfChild(child: Joined): LuaValue[] {
   const { ending } = child;
   if (ending?.kind !== "done") throw errorOfChild(child);
-  if (ending.parcel) return unpackValues(ending.parcel);
-  return ending.value === null ? NO_VALUES : [importValue(ending.value)];
+  if (!ending.parcel) return ending.value === null ? NO_VALUES : [importValue(ending.value)];
+  return (
+    unpackParcel(child) ??
+    refuse(`the child ${JSON.stringify(child.id)} returned a function of another version of the program`)
+  );
 }
 
-export function errorOfChild({ id, ending }: Joined): LuaError {
+function unpackParcel({ ending, isForeign }: Joined): LuaValue[] | undefined {
+  return ending?.parcel ? (isForeign ? unpackForeignValues : unpackValues)(ending.parcel) : undefined;
+}
+
+export function errorOfChild(child: Joined): LuaError {
+  const { id, ending } = child;
   const name = JSON.stringify(id);
   if (ending === undefined)
     return libraryError(textToByteString(`there is no continuation ${name} that this one may join`));
-  if (ending.kind === "failed") return failureOf(name, ending);
+  if (ending.kind === "failed") return failureOf(name, child, ending);
   return new LuaError(
     toRaisedTable({ name: "Cancelled", code: "CANCELLED", message: `the child ${name} was cancelled`, id }),
     0,
   );
 }
 
-function failureOf(name: string, { value, parcel }: Ending): LuaError {
+function failureOf(name: string, child: Joined, { value, parcel }: Ending): LuaError {
   const failure = decodeValue(value as Uint8Array) as unknown as Failure;
-  const error = new LuaError(parcel ? unpackValues(parcel)[0] : toLua(failure.value ?? failure.message), 0);
+  const [raised] = unpackParcel(child) ?? [toLua(failure.value ?? failure.message)];
+  const error = new LuaError(raised, 0);
   const { chunk, line } = failure;
   // Only a child of the same program failed in source that the parent can show.
-  if (parcel && chunk !== undefined && line !== undefined) {
+  if (parcel && !child.isForeign && chunk !== undefined && line !== undefined) {
     error.trace.push({ name: textToByteString(`the child ${name}`), place: { chunk: textToByteString(chunk), line } });
   }
   return error;

@@ -23,6 +23,7 @@ import { checkFunction, checkTable } from "../../lua/library/arguments.ts";
 import { errorOfChild } from "./children.ts";
 import { readLuaOptions } from "./options.ts";
 import { type Primitives, refuse, step, waitFor } from "./primitive.ts";
+import { countIn, SLOTS } from "./space-arguments.ts";
 
 export const ROOT_FACET = 0;
 
@@ -49,6 +50,20 @@ export function adoptChild(): number {
 
 export function isFacetOpen(id: number): boolean {
   return id === ROOT_FACET || libraryTable(OPEN_FACETS).get(id) !== undefined;
+}
+
+/** Counts an open facet's assertions, which a continuation that goes on from this state would have to hold. */
+export function countAssertions(id: number, change: 1 | -1): void {
+  const tally = id === ROOT_FACET ? libraryTable(SLOTS) : (libraryTable(OPEN_FACETS).get(id) as LuaTable);
+  tally.set("assertions", (countIn(tally, "assertions") ?? 0) + change);
+}
+
+export function holdsAssertions(): boolean {
+  const open = libraryTable(OPEN_FACETS);
+  const tallies: LuaValue[] = [libraryTable(SLOTS)];
+  for (let position = open.advance(0); position !== 0; position = open.advance(position))
+    tallies.push(open.valueAt(position));
+  return tallies.some((tally) => (countIn(tally, "assertions") ?? 0) > 0);
 }
 
 /** Whether a frame is that of `cursors.facet`, running the function of this facet. */

@@ -15,6 +15,7 @@ import {
 } from "../../lua/index.ts";
 import { closeOver } from "../../lua/runtime/native.ts";
 import { type LuaFunction, listOf } from "../../lua/runtime/value.ts";
+import { textToByteString } from "../../lua/syntax/byte-text.ts";
 import { captureFrom } from "../../values/pattern.ts";
 import type { SpaceWaits } from "../space-packet.ts";
 import { currentFacet, isFacetOpen } from "./facets.ts";
@@ -40,6 +41,12 @@ const MAX_OBSERVATIONS_PER_STEP = 1000;
 function slotOf(observation: LuaValue): number | undefined {
   const slot = countIn(observation, "observation");
   return slot !== 0 && isFacetOpen(countIn(observation, "facet") ?? 0) ? slot : undefined;
+}
+
+/** Whether a table is an observation that the continuation with this id has begun, and not ended. */
+export function isOpenObservation(table: LuaTable, id: string): boolean {
+  const isOwn = table.metatable === libraryTable(METATABLE) && table.get("continuation") === textToByteString(id);
+  return isOwn && slotOf(table) !== undefined;
 }
 
 /** The batch is kept last first, so that each change is taken off its end. */

@@ -1,7 +1,7 @@
 import { ArgumentError, type LuaTable, type LuaValue, NO_VALUES, type Results, toLua } from "../../lua/index.ts";
 import type { Publication, Slot } from "../space-packet.ts";
 import { readLeaseMs } from "../space-requests.ts";
-import { currentFacet, isFacetOpen } from "./facets.ts";
+import { countAssertions, currentFacet, isFacetOpen } from "./facets.ts";
 import { readLuaOptions } from "./options.ts";
 import { readTuple } from "./patterns.ts";
 import { catchably, intend, type Primitives, refuse } from "./primitive.ts";
@@ -54,6 +54,7 @@ export const publishing: Primitives<never> = {
       const { id: facet, republish } = currentFacet();
       const slot = nextSlot();
       intend({ kind: "assert", publication, hold: { facet, slot, leaseMs, republish } }, publication.content.length);
+      countAssertions(facet, 1);
       const attributes = dataOf(options.attributes, "attributes");
       return newOwnHandle({ assertion: slot, facet, scope: publication.scope, attributes, lease: leaseMs, republish });
     },
@@ -71,7 +72,10 @@ export const publishing: Primitives<never> = {
     },
     retract(handle, given): Results {
       const { facet, slot, hasEnded } = readHandle(handle, readLuaOptions(given, ["scope"], "cursors.retract").scope);
-      if (!hasEnded) intend({ kind: "retract", facet, slot });
+      if (!hasEnded) {
+        intend({ kind: "retract", facet, slot });
+        countAssertions(facet, -1);
+      }
       (handle as LuaTable).set("retracted", true);
       return NO_VALUES;
     },

@@ -9,7 +9,7 @@ import type { Entry, Publication } from "../space-packet.ts";
 import { decodeContent, SpaceRequests } from "../space-requests.ts";
 import { catchably, intend, refuse, step } from "./primitive.ts";
 
-/** A private table that holds the `last` slot given out. */
+/** A private table that holds the `last` slot given out, and counts the `assertions` of the root facet. */
 export const SLOTS = "cursors slots";
 
 export const TIMED_OUT: LuaValue[] = [undefined, "timeout"];

@@ -75,6 +75,13 @@ export function isClosingFrame({ callee, slots }: Frame): boolean {
   return callee === CLOSING && fromSlots(slots).handlerTries === 0;
 }
 
+/** Whether a frame closes variables on behalf of an error, which it will then raise again. */
+export function isRaisingFrame({ callee, slots }: Frame): boolean {
+  if (callee !== CLOSING) return false;
+  const { error, ending } = fromSlots(slots);
+  return error !== undefined && ending !== "return";
+}
+
 function asHandler(run: () => Results): Results {
   vm.handlerCount++;
   try {

@@ -35,9 +35,9 @@ export class Chain implements Ledger {
   }
 
   /** Writes a delta, or a new base once the deltas outweigh the old one. */
-  save(): SavedState {
+  save(isWhole = false): SavedState {
     const { journal, root, random, isClosing } = this.#heap;
-    const isBase = this.#deltaBytes + SMALL_BASE_BYTES >= this.#baseBytes;
+    const isBase = isWhole || this.#deltaBytes + SMALL_BASE_BYTES >= this.#baseBytes;
     if (isBase) {
       this.generation++;
       this.longStrings = undefined;

@@ -10,7 +10,7 @@ import { DamagedStateError } from "./format.ts";
 import { Heap, ROOT_ID } from "./heap.ts";
 import type { LongStrings } from "./long-strings.ts";
 import type { LuaProgram } from "./program.ts";
-import { StateReader } from "./state-reader.ts";
+import { ForeignCodeError, StateReader } from "./state-reader.ts";
 import { type Ledger, StateWriter, type Stored } from "./state-writer.ts";
 
 const BYTE_FUEL = 20;
@@ -89,6 +89,18 @@ export function packValues(values: readonly LuaValue[]): Uint8Array {
 
 export function unpackValues(parcel: Uint8Array): LuaValue[] {
   return new StateReader(vm.world as Heap).readParcel(charged(parcel));
+}
+
+/** For a parcel of another version of the program. Nothing if it holds a Lua function. */
+export function unpackForeignValues(parcel: Uint8Array): LuaValue[] | undefined {
+  const reader = new StateReader(vm.world as Heap);
+  reader.isForeign = true;
+  try {
+    return reader.readParcel(charged(parcel));
+  } catch (thrown) {
+    if (thrown instanceof ForeignCodeError) return undefined;
+    throw thrown;
+  }
 }
 
 /** False if the parcel is damaged, or holds a function, a coroutine or any table of the library but the one named. */

@@ -142,6 +142,11 @@ export class LuaState {
     return this.#heap.chain.save();
   }
 
+  /** For code that rewrites the state outside any step. */
+  get heap(): Heap {
+    return this.#heap;
+  }
+
   stack(limit = Number.POSITIVE_INFINITY): StackEntry[] {
     return describeStack(this.#heap.root, limit);
   }

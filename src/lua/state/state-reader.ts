@@ -18,6 +18,8 @@ import type { Stored } from "./state-writer.ts";
 const GENERATION = 1;
 const NO_INPUT = new ByteReader(new Uint8Array());
 
+export class ForeignCodeError extends Error {}
+
 function check(isSound: boolean, detail: string): asserts isSound {
   if (!isSound) throw new DamagedStateError(detail);
 }
@@ -28,6 +30,9 @@ export class StateReader {
   readonly #longStrings: string[] = [];
   #input = NO_INPUT;
   #shapes: Shape[] = [];
+
+  /** For a parcel that another version of the program packed, whose functions have other numbers. */
+  isForeign = false;
 
   readonly #onlyLibraryTable: string | undefined;
 
@@ -280,6 +285,7 @@ export class StateReader {
     const id = this.#input.natural();
     const { ir, prototypes } = this.#heap.program;
     const which = isNative ? this.#constant() : this.#input.natural();
+    if (this.isForeign && !isNative) throw new ForeignCodeError();
     const create = (): LuaFunction => {
       if (which instanceof LuaFunction) return closeOver(which, []);
       check(typeof which === "number" && which < ir.functions.length, "a closure has no function");

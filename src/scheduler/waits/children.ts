@@ -82,7 +82,7 @@ const facet: WaitHandler<"facet"> = {
   register: (transaction, waiter, { facets }) => endChildren(transaction, waiter, facets),
   answer(reader, waiter): Joined | undefined {
     const { facets, isFailing } = stored<FacetRequest>(reader, waiter);
-    return isFailing ? undefined : findFailedChild(reader, waiter.key, ["fatal", "failed"], facets)?.child;
+    return isFailing ? undefined : findFailedChild(reader, waiter, ["fatal", "failed"], facets)?.child;
   },
   leave(transaction, waiter, _wasDelivered, body): void {
     const { facets } = stored<FacetRequest>(transaction, waiter);
@@ -98,7 +98,7 @@ const ending: WaitHandler<"ending"> = {
   register: (transaction, waiter) => endChildren(transaction, waiter),
   answer(reader, waiter): Ending {
     const own = stored<Ending>(reader, waiter);
-    const failed = own.kind === "failed" ? undefined : findFailedChild(reader, waiter.key, ["fatal", "failed"]);
+    const failed = own.kind === "failed" ? undefined : findFailedChild(reader, waiter, ["fatal", "failed"]);
     const isCancelled = own.kind === "done" && isCancelling(waiter.cancelReason);
     return failed?.child.ending ?? (isCancelled ? asCancelled(own) : own);
   },

@@ -4,6 +4,7 @@ import { getField } from "../../values/value.ts";
 import { checkpoint } from "./checkpoint.ts";
 import { CHILD_WAITS } from "./children.ts";
 import { effects } from "./effects.ts";
+import { retry } from "./retry.ts";
 import { sleep } from "./sleep.ts";
 import { SPACE_WAITS } from "./space.ts";
 import { start } from "./start.ts";
@@ -15,6 +16,7 @@ const HANDLERS: { [Kind in WaitKind]: WaitHandler<Kind> } = {
   sleep,
   effect: effects,
   effects,
+  retry,
   ...CHILD_WAITS,
   ...SPACE_WAITS,
 };

@@ -13,7 +13,7 @@ import {
 import { awaitChanges, readChanges } from "../../dataspace/observations.ts";
 import { isOnline } from "../../dataspace/shared/scopes.ts";
 import { publish } from "../../dataspace/tuples.ts";
-import type { MatchRequest, SpaceWaits } from "../../executor/space-packet.ts";
+import type { MatchRequest, Mode, SpaceWaits } from "../../executor/space-packet.ts";
 import { readCheckpointValue } from "../../store/checkpoints.ts";
 import { type ContinuationRow, type Position, wake } from "../../store/continuations.ts";
 import type { Reader, Transaction } from "../../store/transaction.ts";
@@ -26,8 +26,24 @@ import type { Parking, WaitHandler, WaitingFor } from "./wait-handler.ts";
 
 const PRESENT_WAIT = 0;
 
-/** Kept with the checkpoint of a select that joins. */
 type JoinArm = { arm: number; join: string };
+
+/** Kept with the checkpoint, since the rows of interests go when the wait ends. `bound` is a timeout, or a query's limit. */
+export type Asked = [
+  bound: number | null,
+  ...arms: (string | [mode: Mode, scope: string, pattern: string, constants: string])[],
+];
+
+function encodeAsked(bound: number | null, arms: MatchRequest["arms"]): Uint8Array {
+  return encodeValue([
+    bound,
+    ...arms.map((arm) => (typeof arm === "string" ? arm : [arm.mode, arm.scope, arm.pattern, arm.constants])),
+  ]);
+}
+
+export function readAsked(reader: Reader, checkpoint: number): Asked {
+  return decodeValue(readCheckpointValue(reader, checkpoint) as Uint8Array) as Asked;
+}
 
 export function waiterAt({ key, head }: Position, until: number | null, slot = PRESENT_WAIT, facet = 0): Waiter {
   return { owner: key, slot, facet, head, until };
@@ -38,13 +54,12 @@ function parkUntil(until: number | null, now: number, value: Uint8Array | null =
   return { status: isOver ? "runnable" : "awaiting", wakeAt: isOver ? null : until, pending: isOver ? 0 : 1, value };
 }
 
-function joinArmsOf({ arms }: MatchRequest): JoinArm[] {
+function joinArmsOf(arms: readonly unknown[]): JoinArm[] {
   return arms.flatMap((join, arm) => (typeof join === "string" ? [{ arm, join }] : []));
 }
 
 function readJoinArms(reader: Reader, { kind, head }: Position): JoinArm[] {
-  const value = kind === "select" ? readCheckpointValue(reader, head) : null;
-  return value === null ? [] : (decodeValue(value) as JoinArm[]);
+  return kind === "select" ? joinArmsOf(readAsked(reader, head).slice(1)) : [];
 }
 
 /** Of the arms that are ready at the call, the first wins. */
@@ -52,7 +67,7 @@ function register(transaction: Transaction, at: Position, wait: MatchRequest, bo
   const { arms, until } = wait;
   const waiter = waiterAt(at, until);
   const request = wait.request && publish(transaction, at, wait.request);
-  const joins = joinArmsOf(wait);
+  const joins = joinArmsOf(arms);
   let firstJoined = arms.length;
   if (joins.length > 0) {
     openJoins(
@@ -109,10 +124,7 @@ function describeArm({ mode, scope, pattern }: InterestRow): WaitingFor {
 }
 
 const matching = {
-  plan(wait: MatchRequest, now: number): Parking {
-    const joins = joinArmsOf(wait);
-    return parkUntil(wait.until, now, joins.length === 0 ? null : encodeValue(joins));
-  },
+  plan: ({ until, arms }: MatchRequest, now: number) => parkUntil(until, now, encodeAsked(until, arms)),
   register,
   answer,
   leave,
@@ -120,7 +132,7 @@ const matching = {
 };
 
 const query: WaitHandler<"query"> = {
-  plan: (_wait, now) => parkUntil(now, now),
+  plan: ({ interest, limit }, now) => parkUntil(now, now, encodeAsked(limit, [interest])),
   register(transaction, at, { interest, limit }, body): void {
     storeQuery(transaction, waiterAt(at, null), interest, limit, body.limits.valueBytes);
   },
