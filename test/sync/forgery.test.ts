@@ -190,6 +190,12 @@ describe("a body stores nothing, and drops the hub, that sends", () => {
     Object.assign(item, { record, position: 0 });
     return seal;
   };
+  const own = (tuple, more) => (forger) => encodePlain(forger.publish(tuple, more));
+  const signedInstead = (recordOf, signing) => (frame, item, forger) => {
+    const record = recordOf(forger, item);
+    const { signature } = forger.batch([record], signing);
+    Object.assign(reseal(frame, item, record), { body: forger.id, first: 1, signature });
+  };
 
   test.each([
     ["a record that was changed", (_, item) => Object.assign(item, { record: changed(item) })],
@@ -197,50 +203,10 @@ describe("a body stores nothing, and drops the hub, that sends", () => {
     ["a record with no seal", (frame) => frame.seals.pop()],
     ["a record beyond its seal", (_, item) => Object.assign(item, { position: 7 })],
     ["a seal in another body's name", (frame) => Object.assign(frame.seals[0], { body: identity().id })],
-    [
-      "a record that it signed itself in the name of the sender",
-      (frame, item, forger) => {
-        const record = changed(item);
-        Object.assign(reseal(frame, item, record), {
-          body: forger.id,
-          first: 1,
-          signature: forger.batch([record]).signature,
-        });
-      },
-    ],
-    [
-      "a true record of another scope",
-      (frame, item, forger) => {
-        const record = encodePlain(forger.publish(["job", 666]));
-        Object.assign(reseal(frame, item, record), {
-          body: forger.id,
-          first: 1,
-          signature: forger.batch([record], { signedScope: "other" }).signature,
-        });
-      },
-    ],
-    [
-      "a true record that does not match",
-      (frame, item, forger) => {
-        const record = encodePlain(forger.publish(["other", 666]));
-        Object.assign(reseal(frame, item, record), {
-          body: forger.id,
-          first: 1,
-          signature: forger.batch([record]).signature,
-        });
-      },
-    ],
-    [
-      "an assertion as if it could be taken",
-      (frame, item, forger) => {
-        const record = encodePlain(forger.publish(["job", 666], { sort: "assertion", leaseMs: 1000 }));
-        Object.assign(reseal(frame, item, record), {
-          body: forger.id,
-          first: 1,
-          signature: forger.batch([record]).signature,
-        });
-      },
-    ],
+    ["a record that it signed itself in the name of the sender", signedInstead((_, item) => changed(item))],
+    ["a true record of another scope", signedInstead(own(["job", 666]), { signedScope: "other" })],
+    ["a true record that does not match", signedInstead(own(["other", 666]))],
+    ["an assertion as if it could be taken", signedInstead(own(["job", 666], { sort: "assertion", leaseMs: 1000 }))],
   ])("%s", async (_, forge) => {
     const hub = await testHub();
     const [bob, sender, forger] = [await member(hub), await admitted(hub), await admitted(hub)];
