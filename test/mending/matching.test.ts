@@ -115,6 +115,7 @@ test.each([
   ],
   ["a new global function", "local a = 2 @ return 1", ["@ return 1", "function g() return a end @ return g()"], 2],
   ["a new method", "local M = {} @ return 1", ["@ return 1", "function M.g() return 8 end @ return M.g()"], 8],
+  ["a new local that nothing reads", "@ return 1", ["@", 'local _ = cursors.effect("note") @'], 1],
   ["a new constant", "@ return 1", ["@ return 1", "local N <const> = 3 @ return N"], 3],
   [
     "an open <close> variable",

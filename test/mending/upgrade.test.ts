@@ -214,3 +214,19 @@ test("upgrade, retry and fork work over a port", async () => {
   expect(await kindsOf(handle)).toEqual(["start", "checkpoint", "failed", "upgrade", "retry", "done"]);
   await machine.close();
 });
+
+test("upgrades that race a busy machine lose and repeat no step", async () => {
+  const { machine, calls } = await workshop({ durability: "relaxed" });
+  const source =
+    'local sum = 0 for n = 1, 40 do sum = sum + cursors.effect("note", n) cursors.effect("ship") end return sum';
+  const handles = await Promise.all(Array.from({ length: 10 }, () => start(machine, source)));
+  let moves = 0;
+  for (let round = 0; calls.length < 800 && round < 200; round++) {
+    const report = await machine.upgrade({ source: `${"local function f() end ".repeat(round % 3)}${source}` });
+    expect(report.refused).toEqual([]);
+    moves += report.upgraded;
+    await turns(round % 4);
+  }
+  expect(await Promise.all(handles.map((handle) => handle.result()))).toEqual(Array(10).fill(820));
+  expect([calls.length, moves > 10]).toEqual([800, true]);
+});

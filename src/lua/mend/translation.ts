@@ -240,7 +240,7 @@ class Translation {
     if (constant?.op === "closure") return this.#newClosure(constant.function, scope);
     const literal = constant && literalOf(constant);
     if (literal !== undefined && (existed || !isMentioned)) return literal.value;
-    if (name === "..." && !isMentioned) return undefined;
+    if (!isMentioned) return undefined;
     throw lack();
   }
 
