@@ -3,12 +3,11 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startHub } from "../../src/hub.ts";
 import { openMachine } from "../../src/index.ts";
-import { project, start } from "../support/command.ts";
+import { COMMAND, project, start } from "../support/command.ts";
 import { ROOT } from "../support/folder.ts";
 
-const ENTRY = ["--import", join(ROOT, "node_modules/tsx/dist/loader.mjs"), join(ROOT, "test/cli/serve-entry.ts")];
 const launch = (folder, ...args) =>
-  start(process.execPath, [...ENTRY, "serve", "--port", "0", ...args], { cwd: folder });
+  start(process.execPath, [COMMAND, "serve", "--port", "0", ...args], { cwd: folder });
 
 const FILES = {
   "package.json": '{ "type": "module" }',
@@ -57,6 +56,18 @@ test("it serves a folder, drains on SIGTERM, and goes on at its next start", asy
   expect(await second.call("/p/result")).toEqual({ id: "p", status: "done", result: "paid slowly" });
   await second.call("", { program: "pay", args: "stray" });
   expect(await second.ended).toMatchObject({ status: 1, stderr: expect.stringMatching(/^charging\n.*a stray one/) });
+});
+
+test("a second signal stops it at once, and the effect that was running is tried again", async () => {
+  const { folder } = project(FILES);
+  const first = await serve(folder, "--grace", "1h");
+  await first.call("", { program: "pay", args: "slowly" });
+  await first.printed("charging");
+  first.child.kill("SIGTERM");
+  await first.printed("draining");
+  first.child.kill("SIGTERM");
+  expect((await first.ended).status).toBe("SIGTERM");
+  expect(await (await serve(folder)).printed("charging")).toBe("charging\n");
 });
 
 test("a wrong call is named before a database is made", async () => {

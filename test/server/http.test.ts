@@ -34,6 +34,12 @@ describe("the API", () => {
     expect(raw).toContain('"result":[9223372036854775807,{"$float":"Infinity"},{"$bytes":"ff"}]');
   });
 
+  test("answers a client that offers HTTP/2", async () => {
+    const { call } = await testServer();
+    const offer = { connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "AAMAAABk" };
+    expect((await call(`${SPAWN}?wait=10s`, { program: "echo", args: 1 }, offer)).json.result).toBe(1);
+  });
+
   test("passes a spawn's options on, and a wait ends when its time is up", async () => {
     const { call, body, untilOpen } = await testServer();
     const answer = call(`${SPAWN}?wait=5s`, { program: "echo", args: 1, id: "later", delay: "1h" });
@@ -75,6 +81,14 @@ describe("the API", () => {
     const { raw } = await call("GET /api/continuations/f/events", undefined, { "last-event-id": id });
     expect(raw.match(/^event: .*/gm)).toEqual(["event: log", "event: status"]);
     expect((await call(`GET /api/continuations/f/logs?after=${id}`)).json).toMatchObject([{ message: "b" }]);
+  });
+
+  test("streams the states past a cursor", async () => {
+    const { call } = await testServer({ programs: { count: "for n = 1, 3 do cursors.checkpoint(n) end" } });
+    await call(`${SPAWN}?wait=10s`, { program: "count", id: "c" });
+    const { raw } = await call("GET /api/continuations/c/events?states=true&cursor=1");
+    const states = Array.from(raw.matchAll(/^event: state\ndata: (.*)/gm), ([, data]) => JSON.parse(data).state);
+    expect(states).toEqual([2, 3]);
   });
 
   test("a stream whose reader has gone leaves nothing behind", async () => {

@@ -28,6 +28,15 @@ test("a client has the machine's API, with exact values, and the server's handle
   expect(await failureOf(client.spawn("nope"))).toMatchObject({ code: "PROGRAM_NOT_FOUND" });
 });
 
+test("a client can mend what has failed", async () => {
+  const client = await (await realServer()).connect();
+  const handle = await client.spawn(await client.install("cursors.checkpoint() return nil + 1", { name: "sum" }));
+  await failureOf(handle.result());
+  await client.upgrade(await client.install("cursors.checkpoint() return 1 + 1", { name: "sum" }));
+  await handle.retry();
+  expect(await handle.result()).toBe(2);
+});
+
 test("a client may bring handlers, which are granted for as long as it stays", async () => {
   const { connect, machine } = await realServer({ programs: { ask: 'return cursors.effect("remote", 1)' } });
   const handle = await machine.spawn("ask");

@@ -59,7 +59,8 @@ export function createApi(machine: Machine, traffic: Traffic, settings: ServerSe
 
   async function follow(exchange: Exchange): Promise<Response> {
     const { outgoing } = exchange.env;
-    const options = readQuery<Following>(exchange, { after: "number", family: "flag" });
+    const kinds = { after: "number", cursor: "number", states: "flag", family: "flag" } as const;
+    const options = readQuery<Following & { cursor?: number; states?: boolean }>(exchange, kinds);
     const resumed = exchange.req.header("last-event-id");
     if (resumed) options.after = readCount(Number(resumed), "Last-Event-ID", 0);
     const signal = traffic.patienceOf(outgoing);

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import type { Clock, WatchEvent } from "../../machine/types.ts";
+import type { Clock, StateEvent, WatchEvent } from "../../machine/types.ts";
 import { printJson } from "../../values/json.ts";
 import type { Value } from "../../values/value.ts";
 import { errorReply, PLAIN_DATA } from "./replies.ts";
@@ -15,7 +15,7 @@ export interface StreamOptions {
 }
 
 /** JSON has no line breaks, so no text of a program can begin an event. A line's id is what a reader resumes from. */
-function printEvent(event: WatchEvent): string {
+function printEvent(event: WatchEvent | StateEvent): string {
   const id = event.type === "log" ? `id: ${event.sequence}\n` : "";
   return `event: ${event.type}\n${id}data: ${printJson(event as unknown as Value)}\n\n`;
 }
@@ -23,7 +23,7 @@ function printEvent(event: WatchEvent): string {
 /** Writes server-sent events, no faster than they are read. Never rejects. */
 export async function streamEvents(
   response: ServerResponse,
-  events: AsyncIterable<WatchEvent>,
+  events: AsyncIterable<WatchEvent | StateEvent>,
   { signal, clock, onError }: StreamOptions,
 ): Promise<void> {
   response.writeHead(200, { ...PLAIN_DATA, "content-type": "text/event-stream", "x-accel-buffering": "no" });

@@ -21,7 +21,7 @@ const MOST_CLIENTS = 128;
 /** These touch the body alone. Any other member, such as one that names a file or a hub, is refused until it is listed. */
 const OFFERED = new Set([
   ...["space", "mailbox", "query", "transaction", "tables", "check", "install", "spawn", "get", "list"],
-  ...["grant", "revoke", "missingGrants", "bodyId", "verify", "retryNow", "metrics", "close"],
+  ...["upgrade", "grant", "revoke", "missingGrants", "bodyId", "verify", "retryNow", "metrics", "close"],
 ]);
 
 export type OpenForClient = (options: Pick<MachineOptions, "effects" | "mode">) => Promise<Machine>;

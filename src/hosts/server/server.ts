@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, STATUS_CODES } from "node:http";
+import { createServer, IncomingMessage, type Server, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import type { Duplex } from "node:stream";
@@ -32,6 +32,15 @@ export interface RunningServer {
   close(options?: { grace?: Duration }): Promise<void>;
 }
 
+/** Some clients offer HTTP/2 as an upgrade with each request. Node would not answer those as requests, but for this. */
+class PlainUnlessWebSocket extends IncomingMessage {
+  get upgrade(): boolean {
+    return this.method === "CONNECT" || this.headers.upgrade?.toLowerCase() === "websocket";
+  }
+
+  set upgrade(_offered: boolean) {}
+}
+
 /** Opens a body, and serves it over HTTP and WebSocket. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const settings = readServerSettings(options);
@@ -43,7 +52,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   }
 
   // The port is taken first, so that a second server by mistake runs nothing and installs nothing.
-  const server = createServer();
+  const server = createServer({ IncomingMessage: PlainUnlessWebSocket });
   await once(server.listen(port, host), "listening").catch((thrown) => {
     throw new CursorsError("LISTEN_FAILED", `cannot listen on ${host}, port ${port}: ${messageOf(thrown)}`);
   });
@@ -118,9 +127,7 @@ function upgrade(
     guard.requireToken(request);
     if (traffic.isDraining) throw draining();
     if (request.url !== RPC_PATH || !protocolsOf(request).includes(RPC_PROTOCOL))
-      throw invalid(
-        `the only upgrade is to a WebSocket at ${RPC_PATH} with the protocol ${RPC_PROTOCOL}; use HTTP/1.1`,
-      );
+      throw invalid(`the only upgrade is to a WebSocket at ${RPC_PATH} with the protocol ${RPC_PROTOCOL}`);
     clients.accept(request, stream, head);
   } catch (thrown) {
     const { status, headers, body } = errorReply(thrown, settings.onError);
