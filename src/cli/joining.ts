@@ -1,8 +1,6 @@
 // How `run` joins a shared scope.
 
 import type { Command } from "commander";
-import { mayWrite } from "../dataspace/shared/records.ts";
-import { lacksRight } from "../dataspace/shared/scopes.ts";
 import { CursorsError, type Machine } from "../index.ts";
 import { addressOf, readScopeName } from "../sync/address.ts";
 import { CommandError } from "./errors.ts";
@@ -14,6 +12,7 @@ export interface JoinOptions {
   hub?: string;
   scope?: string;
   token?: string;
+  offer?: string[];
 }
 
 export function addJoinOptions(command: Command): Command {
@@ -44,9 +43,9 @@ export async function join(
   options: JoinOptions,
   note: (message: string) => void,
 ): Promise<Membership | undefined> {
-  const { hub, scope, token = process.env.CURSORS_TOKEN || undefined } = options;
+  const { hub, scope, offer, token = process.env.CURSORS_TOKEN || undefined } = options;
   if (hub === undefined || scope === undefined) return undefined;
-  const connection = await machine.connect(hub, { scope, token });
+  const connection = await machine.connect(hub, { scope, token, offer });
   let wasOffline = false;
   let wasReached = false;
 
@@ -60,12 +59,9 @@ export async function join(
   }
 
   async function leave(): Promise<void> {
-    const { state, rights } = await connection.status();
-    const isReader = state === "online" && !mayWrite(rights);
-    const isWorthWaiting = !isReader && (wasReached || state !== "offline");
-    if (isWorthWaiting) await connection.flush({ signal: AbortSignal.timeout(FLUSH_PATIENCE_MS) }).catch(() => {});
-    const { queued, problem = isReader && queued > 0 ? lacksRight(scope as string, "assert") : undefined } =
-      await connection.status();
+    if (wasReached || (await connection.status()).state !== "offline")
+      await connection.flush({ signal: AbortSignal.timeout(FLUSH_PATIENCE_MS) }).catch(() => {});
+    const { queued, problem } = await connection.status();
     if (problem !== undefined && !(wasOffline && problem.code === "HUB_UNREACHABLE")) note(problem.message);
     const records = queued === 1 ? "1 record has" : `${queued} records have`;
     if (queued > 0) note(`${records} yet to reach the hub, and will be sent when this body next connects`);

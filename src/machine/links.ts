@@ -19,6 +19,10 @@ export class Links {
     }
   }
 
+  retryNow(): void {
+    for (const link of this.#scopes.keys()) link.retryNow();
+  }
+
   look(): void {
     for (const link of this.#scopes.keys()) link.look();
   }

@@ -1,21 +1,16 @@
 // A connection that a client brings from its last server. Its caller has had the answer to `connect` and cannot be
 // given another, so what goes wrong here becomes its status.
 
-import { findShared } from "../dataspace/shared/scopes.ts";
+import { readStanding } from "../dataspace/shared/scopes.ts";
 import type { Session } from "../machine/session.ts";
-import type { Connection, ConnectionStatus, Right, Sharing } from "../machine/sharing-types.ts";
+import type { Connection, ConnectionStatus, Sharing } from "../machine/sharing-types.ts";
 import { readSignal } from "../machine/validate.ts";
-import { sql } from "../store/sql.ts";
 import { CursorsError } from "../values/errors.ts";
 import type { ConnectionPosition } from "./open-connections.ts";
 
 const RETRY_MS = 1000;
 /** What a later try may get past. */
 const PASSING_CODES = ["LOAD_FAILED", "STORAGE_FULL", "STORAGE_FAILED", "DATABASE_BUSY"];
-
-const selectQueued = sql<[scope: number], { count: number }>(
-  "SELECT count(*) AS count FROM scope_journal WHERE scope = ?",
-);
 
 /** Gives a `connect` that also answers the repeat of one. */
 export function inheritingConnections(session: Session, connect: Sharing["connect"]): Sharing["connect"] {
@@ -80,16 +75,12 @@ class InheritedConnection implements Connection {
     if (this.#opened !== undefined) return this.#opened.status();
     const { store } = this.#session.body;
     const error = this.#state === "closed" ? undefined : this.#error;
-    return this.#session.readOnce(() => {
-      const shared = findShared(store, this.#scope);
-      return {
-        state: this.#state,
-        problem: error && { code: error.code, message: error.message },
-        rights: (shared?.rights?.split(",") ?? []) as Right[],
-        queued: store.use(selectQueued).get(shared?.key ?? 0)?.count ?? 0,
-        retryAt: this.#state === "offline" ? this.#retryAt : undefined,
-      };
-    });
+    return {
+      state: this.#state,
+      problem: error && { code: error.code, message: error.message },
+      ...this.#session.readOnce(() => readStanding(store, this.#scope)),
+      retryAt: this.#state === "offline" ? this.#retryAt : undefined,
+    };
   }
 
   async flush(options?: { signal?: AbortSignal }): Promise<void> {

@@ -159,7 +159,10 @@ class Server {
     Object.assign(machine, {
       check: async (...given) => check(...given),
       connect: inheritingConnections(session, machine.connect.bind(machine)),
-      retryNow: async () => session.change(retryNow),
+      retryNow: async () => {
+        session.links.retryNow();
+        return session.change(retryNow);
+      },
       // The calls that closing settles are answered first, since the client hangs up on hearing of the close.
       close: (...given) => close(...given).finally(() => new Promise<void>(session.body.host.defer)),
     } satisfies Partial<RemoteMachine>);

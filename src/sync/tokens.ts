@@ -43,6 +43,13 @@ export function readToken(given: unknown, what: string): string {
   throw new CursorsError("INVALID_ARGUMENT", `${what} must be text of 1 to 7000 characters`);
 }
 
+/** Whoever was given a limited token would otherwise own the hub that it is mistakenly set on. */
+export function readOwnerToken(given: unknown, what: string): string {
+  const token = readToken(given, what);
+  if (!FORM.test(token)) return token;
+  throw new CursorsError("INVALID_ARGUMENT", `${what} is a token for one scope, and not a hub's own`);
+}
+
 /** Makes a token for one scope of the hub whose own token is `ownerToken`. */
 export function createToken(ownerToken: string, options: TokenOptions): string {
   const { scope, rights, ttl, ...others } = { ...options };
@@ -51,7 +58,7 @@ export function createToken(ownerToken: string, options: TokenOptions): string {
   if (unknown !== undefined) throw invalid(`a token has no option "${unknown}"; its options are scope, rights and ttl`);
   if (!Array.isArray(rights) || rights.length === 0 || !rights.every((right) => RIGHTS.includes(right)))
     throw invalid(`the rights of a token must be one or more of ${RIGHTS.join(", ")}`);
-  if (FORM.test(readToken(ownerToken, "the owner's token"))) throw invalid("only the hub's own token can make others");
+  readOwnerToken(ownerToken, "the owner's token");
   const until = ttl === undefined ? null : Date.now() + parseDuration(ttl, "ttl");
   const claims = encodeValue([readScopeName(scope), [...new Set(rights)], until, randomBytes(NONCE_BYTES)]);
   return `cm1.${bytesToHex(claims)}.${bytesToHex(macOf(ownerToken, claims))}`;

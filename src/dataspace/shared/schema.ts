@@ -61,6 +61,8 @@ CREATE TABLE signed_records (
   record BLOB NOT NULL
 ) STRICT;
 CREATE INDEX signed_records_by_continuation ON signed_records (continuation, checkpoint) WHERE continuation IS NOT NULL;
+CREATE INDEX signed_records_by_tuple ON signed_records (tuple) WHERE tuple IS NOT NULL;
+CREATE INDEX signed_records_by_seal ON signed_records (seal);
 
 CREATE TABLE placements (
   continuation INTEGER PRIMARY KEY,

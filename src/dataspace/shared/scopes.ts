@@ -54,3 +54,14 @@ export function requireRight(connection: Connection, scope: string, right: Right
   const shared = findShared(connection, scope);
   if (shared?.lostAt === null && !shared.rights?.includes(right)) throw lacksRight(scope, right);
 }
+
+const selectQueued = sql<[scope: number], { count: number }>(
+  "SELECT count(*) AS count FROM scope_journal WHERE scope = ?",
+);
+
+/** What the token last permitted, and how many records wait for the hub's receipt. */
+export function readStanding(connection: Connection, name: string): { rights: Right[]; queued: number } {
+  const shared = findShared(connection, name);
+  const rights = (shared?.rights?.split(",") ?? []) as Right[];
+  return { rights, queued: connection.use(selectQueued).get(shared?.key ?? 0)?.count ?? 0 };
+}

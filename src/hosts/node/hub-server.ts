@@ -13,7 +13,7 @@ import type { Peer } from "../../sync/hub/host.ts";
 import { Hub } from "../../sync/hub/hub.ts";
 import { type HubLimits, readHubLimits } from "../../sync/hub/limits.ts";
 import { FRAME_BYTES, PING, PONG } from "../../sync/limits.ts";
-import { readToken } from "../../sync/tokens.ts";
+import { readOwnerToken } from "../../sync/tokens.ts";
 import { CursorsError, messageOf } from "../../values/errors.ts";
 import { HubStorage } from "./hub-storage.ts";
 
@@ -55,7 +55,7 @@ export async function startHub(options: HubOptions): Promise<RunningHub> {
   const { port = DEFAULT_PORT, onError = console.error } = options;
   const host = readName(options.host ?? "127.0.0.1", "host");
   if (!Number.isInteger(port) || port < 0 || port > 65535) throw invalid("port must be a whole number up to 65535");
-  const given = options.token === undefined ? undefined : readToken(options.token, "token");
+  const given = options.token === undefined ? undefined : readOwnerToken(options.token, "token");
   const limits = readHubLimits(options.limits);
   const clock = options.clock == null ? systemClock : readClock(options.clock);
   const storage = new HubStorage(readName(options.path, "path"));

@@ -5,6 +5,7 @@ import { CursorsError } from "../../values/errors.ts";
 import { malformed } from "../checks.ts";
 import type { Hello, Resume, Send, Welcome } from "../frames.ts";
 import { SEND_WINDOW_FRAMES } from "../limits.ts";
+import { describeNothing } from "../ranges.ts";
 import { applyBatch, type CheckedBatch, earlierReceipt, isRepeat } from "./batches.ts";
 import type { Member } from "./member.ts";
 import { chainEndOf, findMember, readRefusals } from "./members.ts";
@@ -52,7 +53,9 @@ export function planResume(scope: Scope, member: Member, frame: Resume): Plan {
       const ask = asks.admit(member, asking);
       return ask === undefined || isKnown ? [] : [ask];
     });
-    if (mark === undefined) member.tell(views.reconcile(member, ranges));
+    // Comparing ranges reads the whole scope. A newcomer has published nothing, and its observations bring their own matches.
+    const isNewcomer = member.key === undefined && !observes.some(({ isKnown }) => isKnown) && describeNothing(ranges);
+    if (mark === undefined && !isNewcomer) member.tell(views.reconcile(member, ranges));
     views.replay(member, mark ?? journal.head, isGapless);
     for (const ask of unknown) asks.answer(ask);
     for (const [job, line] of frame.placed) jobs.follow(member, job, line);

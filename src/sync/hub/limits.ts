@@ -30,6 +30,8 @@ const DEFAULT_HUB_LIMITS: Readonly<HubLimits> = {
 };
 
 export function readHubLimits(given: Partial<HubLimits> = {}): HubLimits {
+  if (typeof given !== "object" || given === null)
+    throw new CursorsError("INVALID_ARGUMENT", "limits must be an object");
   const limits = { ...DEFAULT_HUB_LIMITS };
   for (const [name, value] of Object.entries(given)) {
     if (!Object.hasOwn(limits, name))

@@ -94,6 +94,7 @@ export class Conversation {
     const sender = this.#sender;
     if (sender === undefined || this.#hasEnded || this.#onLeft !== undefined) return;
     const { body, key, change } = this.#around;
+    this.#noteUnsendable();
     const offer = this.#offers.review((advertising) => this.#watch(advertising));
     if (offer !== undefined) sender.offer(offer);
     this.#watch(sender.sendAll());
@@ -207,14 +208,18 @@ export class Conversation {
 
   #begin(): void {
     if (this.#sender !== undefined) return;
-    const { body, key, name, noteRefusal } = this.#around;
-    // What a reader publishes stays queued, for a better token.
     const isWriter = mayWrite(this.#welcome.rights);
-    if (!isWriter && firstQueuedKey(body.store, key) < Number.POSITIVE_INFINITY)
-      noteRefusal(lacksRight(name, "assert"));
+    this.#noteUnsendable();
     const send = (frame: ToHub): number => (this.#hasEnded ? 0 : this.#listener.send(frame));
     this.#sender = new Sender(this.#around, this.#welcome, isWriter, this.#resumed, send);
     this.#listener.onCaughtUp();
+  }
+
+  /** What a reader publishes stays queued, for a better token. */
+  #noteUnsendable(): void {
+    const { body, key, name, noteRefusal } = this.#around;
+    if (!mayWrite(this.#welcome.rights) && firstQueuedKey(body.store, key) < Number.POSITIVE_INFINITY)
+      noteRefusal(lacksRight(name, "assert"));
   }
 
   #watch(work: Promise<unknown>): void {

@@ -104,6 +104,13 @@ export class Dialler {
     this.#hasCaughtUp = false;
   }
 
+  /** For when the network has come back. */
+  retryNow(): void {
+    if (this.#retry === undefined) return;
+    this.#retry.cancel();
+    this.dial();
+  }
+
   /** For when something has committed. */
   look(): void {
     this.conversation?.look();

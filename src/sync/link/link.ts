@@ -4,9 +4,8 @@
 import { readBodyId, readPrivateKey } from "../../dataspace/identity.ts";
 import { handConnection, markLost, share } from "../../dataspace/shared/presence.ts";
 import type { Right } from "../../dataspace/shared/records.ts";
-import { findShared, noteScopesChanged, type SharedScope } from "../../dataspace/shared/scopes.ts";
+import { findShared, noteScopesChanged, readStanding, type SharedScope } from "../../dataspace/shared/scopes.ts";
 import type { Body } from "../../scheduler/body.ts";
-import { sql } from "../../store/sql.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { CursorsError } from "../../values/errors.ts";
 import type { Hello, Problem } from "../frames.ts";
@@ -18,10 +17,6 @@ import type { Surroundings } from "./surroundings.ts";
 
 /** Trying again would end the same way. */
 const FINAL_CODES = ["UNAUTHORIZED", "WRONG_VERSION", "NOT_ALLOWED"];
-
-const selectQueued = sql<[scope: number], { count: number }>(
-  "SELECT count(*) AS count FROM scope_journal WHERE scope = ?",
-);
 
 /** What a link needs of its machine. */
 export interface LinkOwner {
@@ -117,10 +112,7 @@ export class Link {
   }
 
   status(): ConnectionStatus {
-    const { store } = this.#owner.body;
-    const shared = findShared(store, this.#settings.scope);
-    const rights = (shared?.rights?.split(",") ?? []) as Right[];
-    const queued = store.use(selectQueued).get(shared?.key ?? 0)?.count ?? 0;
+    const { rights, queued } = readStanding(this.#owner.body.store, this.#settings.scope);
     return { state: this.#state, problem: this.#problem, rights, queued, retryAt: this.#dialler?.retryAt };
   }
 
@@ -128,6 +120,10 @@ export class Link {
     if (this.#isOver) return Promise.reject(this.#endError());
     this.look();
     return this.#flushes.add(this.#owner.body.store, signal);
+  }
+
+  retryNow(): void {
+    this.#dialler?.retryNow();
   }
 
   /** For when something has committed, in this process or another. */

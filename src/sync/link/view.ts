@@ -45,6 +45,9 @@ const insert = sql<SqlValue[]>(`
   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
 const refresh = sql<[turn: number, leaseMs: number | null, expiresAt: number | null, key: number]>(`
   UPDATE cursor_tuples SET turn = ?, lease_ms = ?, expires_at = iif(body = ${THIS_BODY}, expires_at, ?) WHERE key = ?`);
+const keepFromPruning = sql<[now: number, key: number]>(
+  "UPDATE cursor_tuples SET ended_at = ? WHERE key = ? AND status = 'unseen'",
+);
 const markReserved = sql<[turn: number, key: number]>(
   "UPDATE cursor_tuples SET status = 'reserved', ended_at = NULL, turn = ? WHERE key = ?",
 );
@@ -92,7 +95,10 @@ function insertRow(transaction: Transaction, shared: SharedScope, item: ProvenIt
 
 /** The key of the entry's row, which need not be present. */
 export function rowFor(transaction: Transaction, shared: SharedScope, item: ProvenItem): number {
-  return findNamed(transaction, shared, item.record.name)?.key ?? insertRow(transaction, shared, item, "unseen");
+  const key = findNamed(transaction, shared, item.record.name)?.key;
+  if (key === undefined) return insertRow(transaction, shared, item, "unseen");
+  transaction.use(keepFromPruning).get(transaction.now, key);
+  return key;
 }
 
 export function reserveRow(transaction: Transaction, shared: SharedScope, item: ProvenItem, key: number): void {
