@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
 import { CursorsError, type Handle, type Machine, type MachineOptions, openMachine } from "../index.ts";
 import { CommandError } from "./errors.ts";
+import type { CommonOptions } from "./options.ts";
+import { writeErr } from "./output.ts";
 
 export async function withMachine<Result>(
   options: MachineOptions,
@@ -21,6 +24,17 @@ export async function inspectBody<Result>(path: string, use: (machine: Machine) 
     if (!(error instanceof CursorsError) || error.code !== "DATABASE_NOT_FOUND") throw error;
     throw new CommandError(error.code, error.message, { hint: "`cursors run` makes one; --db names another" });
   }
+}
+
+/** For what waits in the database for whoever comes later, so that a missing one is made. It runs nothing. */
+export async function changeBody<Result>(
+  { db, json }: CommonOptions,
+  use: (machine: Machine) => Promise<Result>,
+): Promise<Result> {
+  const isNew = !existsSync(db);
+  const result = await withMachine({ path: db, mode: isNew ? "manual" : "inspect" }, use);
+  if (isNew && !json) writeErr(`note: made a new database at ${db}`);
+  return result;
 }
 
 export async function findContinuation(machine: Machine, id: string): Promise<Handle> {

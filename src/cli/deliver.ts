@@ -1,11 +1,10 @@
 // What `out` and `send` share.
 
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Machine, SendOptions } from "../index.ts";
-import { withMachine } from "./body.ts";
+import { changeBody } from "./body.ts";
 import { addScope, type CommonOptions, parseDurationFlag, parseText } from "./options.ts";
-import { toJson, writeErr, writeOut } from "./output.ts";
+import { toJson, writeOut } from "./output.ts";
 
 export type DeliveryOptions = CommonOptions & SendOptions;
 
@@ -15,17 +14,12 @@ export function addDeliveryOptions(command: Command): Command {
     .option("--ttl <duration>", "how long it waits to be consumed, such as 30s or 2h", parseDurationFlag);
 }
 
-/** It waits in the database for whoever comes later, so a missing database is made. */
 export async function deliver(
   verb: "published" | "sent",
   { db, json, id, ttl, scope }: DeliveryOptions,
   put: (machine: Machine, options: SendOptions) => Promise<boolean>,
 ): Promise<void> {
-  const isNew = !existsSync(db);
-  const isAccepted = await withMachine({ path: db, mode: isNew ? "manual" : "inspect" }, (machine) =>
-    put(machine, { id, ttl, scope }),
-  );
-  if (isNew && !json) writeErr(`note: made a new database at ${db}`);
+  const isAccepted = await changeBody({ db, json }, (machine) => put(machine, { id, ttl, scope }));
   if (json) writeOut(toJson({ [verb]: isAccepted }));
   else writeOut(isAccepted ? verb : `already ${verb} with the id ${id}`);
 }

@@ -74,6 +74,8 @@ function describeAwaited(wait: Exclude<WaitingFor, { kind: "sleep" }>): string {
     case "children":
       if (wait.unplaced !== undefined) return `a body to run ${wait.unplaced[0].id}: ${wait.unplaced[0].reason}`;
       return `the end of ${wait.ids.slice(0, SHOWN_IDS).join(", ")}${wait.ids.length > SHOWN_IDS ? " and more" : ""}`;
+    case "queue":
+      return `its turn in the queue ${wait.queue}`;
     case "placement":
       return `a body to run it: ${wait.reason}`;
     case "body":

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addBackup } from "./commands/backup.ts";
 import { addCancel } from "./commands/cancel.ts";
 import { addCheck } from "./commands/check.ts";
 import { addHistory } from "./commands/history.ts";
@@ -8,12 +9,18 @@ import { addHub } from "./commands/hub.ts";
 import { addLogs } from "./commands/logs.ts";
 import { addMending } from "./commands/mending.ts";
 import { addOut } from "./commands/out.ts";
+import { addPauseAndResume } from "./commands/pause.ts";
+import { addPrune } from "./commands/prune.ts";
 import { addPs } from "./commands/ps.ts";
+import { addQueueAndThrottle } from "./commands/queue.ts";
 import { addRun } from "./commands/run.ts";
+import { addSchedules } from "./commands/schedule.ts";
 import { addScopeCommand } from "./commands/scope.ts";
+import { addSearch } from "./commands/search.ts";
 import { addSend } from "./commands/send.ts";
 import { addServe } from "./commands/serve.ts";
 import { addShow } from "./commands/show.ts";
+import { addSpawn } from "./commands/spawn.ts";
 import { addSql } from "./commands/sql.ts";
 import { addToken } from "./commands/token.ts";
 import { addTuples } from "./commands/tuples.ts";
@@ -38,8 +45,17 @@ const cursors = new Command("cursors")
   .exitOverride();
 
 const COMMANDS = [addRun, addCheck, addPs, addShow, addLogs, addHistory, addCancel, addOut, addTuples, addSend, addSql];
+const OPERATING_COMMANDS = [
+  addSpawn,
+  addPauseAndResume,
+  addQueueAndThrottle,
+  addSchedules,
+  addSearch,
+  addBackup,
+  addPrune,
+];
 const SHARING_COMMANDS = [addHub, addToken, addScopeCommand, addVerify];
-for (const add of [...COMMANDS, addMending, addServe, ...SHARING_COMMANDS]) add(cursors);
+for (const add of [...COMMANDS, addMending, addServe, ...OPERATING_COMMANDS, ...SHARING_COMMANDS]) add(cursors);
 
 let asJson = false;
 cursors.hook("preAction", (_, command) => {

@@ -26,7 +26,7 @@ export interface ServeOptions extends CommonOptions, JoinOptions {
   limits?: string;
   workers?: number;
   trace?: boolean;
-  offer?: string[];
+  retention?: number;
 }
 
 type Log = (type: "note" | "error", message: string) => void;
@@ -44,16 +44,27 @@ export async function serve(folder: string | undefined, options: ServeOptions): 
   const effects = options.effects === undefined ? {} : await loadEffects(options.effects);
 
   const stopped = awaitStopSignal();
-  const { db: path, grant: grants, apiToken: token, host, port, requestBytes, workers, trace, grace } = options;
+  const {
+    db: path,
+    grant: grants,
+    apiToken: token,
+    host,
+    port,
+    requestBytes,
+    workers,
+    trace,
+    grace,
+    retention,
+  } = options;
   const server = await startServer({
-    ...{ path, effects, grants, limits, workers, token, host, port, requestBytes, trace },
+    ...{ path, effects, grants, limits, workers, token, host, port, requestBytes, trace, retention },
     allowHosts: options.allowHost,
     allowOrigins: options.allowOrigin,
     prepare: (machine) => install(machine, files, log),
     onError: (error) => log("error", error instanceof CursorsError ? error.message : String((error as Error).stack)),
   });
   try {
-    const membership = await join(offering(server.machine, offer), options, (message) => log("note", message));
+    const membership = await join(server.machine, { ...options, offer }, (message) => log("note", message));
     if (membership !== undefined) reportOn(membership, log);
     announce(server, names, options);
     const stray = await Promise.race([stopped, strayError]);
@@ -84,11 +95,6 @@ async function install(machine: Machine, files: readonly ProgramFile[], log: Log
     if (missing.length > 0)
       log("note", `${name} will be blocked until --effects or --grant gives ${missing.join(", ")}`);
   }
-}
-
-/** `join` only connects, and knows nothing of offers. */
-function offering(machine: Machine, offer: readonly string[]): Machine {
-  return { connect: (url, options) => machine.connect(url, { ...options, offer }) } as Machine;
 }
 
 /** A hub's refusal is no reason to stop the body's own work. */

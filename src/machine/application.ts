@@ -1,3 +1,4 @@
+import type { AttemptsOptions } from "../outbox/attempts.ts";
 import type { Driver } from "../store/driver.ts";
 import { ApplicationConnection, ApplicationSql } from "../tables/application-sql.ts";
 import { share, unshare } from "../tables/shares.ts";
@@ -5,16 +6,18 @@ import { CursorsError } from "../values/errors.ts";
 import type { Application, ShareOptions, Tables } from "./application-types.ts";
 import type { Session } from "./session.ts";
 import { Receiver } from "./table-receiver.ts";
-import { runTransaction } from "./transaction.ts";
+import { runAttempt, runTransaction } from "./transaction.ts";
 import { invalid, readName, requireKnown } from "./validate.ts";
 
-export async function openApplication(session: Session, driver: Driver): Promise<Application> {
-  session.requireOpen();
+export type LoadedApplication = Application & Pick<AttemptsOptions, "transact">;
+
+export async function openApplication(session: Session, driver: Driver): Promise<LoadedApplication> {
   const application = await driver.loadApplicationDriver?.();
   if (application === undefined) throw new CursorsError("NOT_SUPPORTED", "this host has no tables for an application");
   const connection = new ApplicationConnection(driver, application);
   return {
     transaction: (work: unknown) => runTransaction(session, connection, work) as never,
+    transact: (attempt, work) => runAttempt(session, connection, attempt, work),
     tables: openTables(session, connection),
   };
 }

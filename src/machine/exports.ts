@@ -7,4 +7,5 @@ export { CursorsError } from "../values/errors.ts";
 export { any, capture } from "../values/pattern.ts";
 export type { Value } from "../values/value.ts";
 export { ContinuationError } from "./continuation-error.ts";
+export { type TransactionalWork, transactional } from "./transactional.ts";
 export type * from "./types.ts";

@@ -1,4 +1,6 @@
 import { cancel } from "../scheduler/cancel.ts";
+import { pause, resume } from "../scheduler/pausing.ts";
+import { requireKept } from "../store/continuations.ts";
 import { readLogs, sequenceBeforeLast } from "../store/logs.ts";
 import type { Value } from "../values/value.ts";
 import { readEntries } from "./history.ts";
@@ -39,12 +41,12 @@ export class ContinuationHandle implements Handle {
   }
 
   async inspect(): Promise<Inspection> {
-    return this.#session.read(() => inspect(this.#session.body, this.#key));
+    return this.#session.read(() => inspect(this.#session.body, this.#kept()));
   }
 
   async history(options: { limit?: number } = {}): Promise<HistoryEntry[]> {
     requireKnown(options, ["limit"], "history");
-    return this.#session.read(() => readEntries(this.#session.body.store, this.#key, limitOf(options)));
+    return this.#session.read(() => readEntries(this.#session.body.store, this.#kept(), limitOf(options)));
   }
 
   async logs(options: { after?: number; limit?: number; last?: number; family?: boolean } = {}): Promise<LogEntry[]> {
@@ -56,7 +58,7 @@ export class ContinuationHandle implements Handle {
         last === undefined ? 0 : sequenceBeforeLast(store, this.#key, readCount(last, "last", 1), familyOf(options));
       return readLogs(
         store,
-        this.#key,
+        this.#kept(),
         Math.max(readCount(after, "after", 0), skipped),
         limitOf(options),
         familyOf(options),
@@ -88,12 +90,24 @@ export class ContinuationHandle implements Handle {
     return new ContinuationHandle(this.#session, ...forked);
   }
 
+  async pause(): Promise<boolean> {
+    return this.#session.change((transaction) => pause(transaction, this.#kept()));
+  }
+
+  async resume(): Promise<boolean> {
+    return this.#session.change((transaction) => resume(transaction, this.#kept(), this.id));
+  }
+
   async cancel(options: { force?: boolean } = {}): Promise<boolean> {
     requireKnown(options, ["force"], "cancel");
     const isForced = readChoice(options.force ?? false, [true, false], "force");
     return this.#session.change((transaction) =>
-      cancel(transaction, this.#session.body, this.#key, "requested", isForced),
+      cancel(transaction, this.#session.body, this.#kept(), "requested", isForced),
     );
+  }
+
+  #kept(): number {
+    return requireKept(this.#session.body.store, this.#key);
   }
 }
 

@@ -1,14 +1,14 @@
 // Transactions and shared tables are loaded by their first call, so a machine that has neither pays for neither.
 
 import type { Driver } from "../store/driver.ts";
-import type { Application } from "./application-types.ts";
+import type { LoadedApplication } from "./application.ts";
 import type { Session } from "./session.ts";
 
-export function lazyApplication(session: Session, driver: Driver): Application {
-  let loading: Promise<Application> | undefined;
-  let loaded: Application | undefined;
+export function lazyApplication(session: Session, driver: Driver): LoadedApplication {
+  let loading: Promise<LoadedApplication> | undefined;
+  let loaded: LoadedApplication | undefined;
 
-  async function load(): Promise<Application> {
+  async function load(): Promise<LoadedApplication> {
     try {
       return await (await import("./application.ts")).openApplication(session, driver);
     } catch (thrown) {
@@ -19,7 +19,7 @@ export function lazyApplication(session: Session, driver: Driver): Application {
   }
 
   /** Once loaded it does not wait, so that its changes keep their order among those of other calls. */
-  async function use<Result>(work: (application: Application) => Promise<Result>): Promise<Result> {
+  async function use<Result>(work: (application: LoadedApplication) => Promise<Result>): Promise<Result> {
     if (loaded !== undefined) return work(loaded);
     const { call } = session;
     loading ??= load();
@@ -30,6 +30,7 @@ export function lazyApplication(session: Session, driver: Driver): Application {
 
   return {
     transaction: (work: never) => use(({ transaction }) => transaction(work)) as never,
+    transact: (...given) => use(({ transact }) => transact(...given)),
     tables: {
       share: (...given) => use(({ tables }) => tables.share(...given)),
       unshare: (...given) => use(({ tables }) => tables.unshare(...given)),

@@ -11,10 +11,10 @@ import { explainFault } from "../store/storage-error.ts";
 import { LATER_SCHEMA } from "../tables/schema.ts";
 import { parseDuration } from "../values/duration.ts";
 import { ContinuationHandle } from "./handle.ts";
-import { lazyApplication } from "./lazy-application.ts";
 import { withMending } from "./lazy-mending.ts";
 import { HostMailbox } from "./mailbox.ts";
 import { readMetrics } from "./metrics.ts";
+import { operationsOf } from "./operations/index.ts";
 import { prepareProgram } from "./programs.ts";
 import { Session } from "./session.ts";
 import type { Settings } from "./settings.ts";
@@ -34,6 +34,7 @@ import type {
   Mailbox,
   Metrics,
   NewSource,
+  Operations,
   Program,
   Progress,
   QueryOptions,
@@ -58,7 +59,7 @@ export async function startMachine(settings: Settings, driver: Driver, createHos
     host = createHost();
     const session = new Session(settings, driver, host);
     await session.start();
-    return new OpenMachine(session, driver);
+    return Object.assign(new OpenMachine(session), operationsOf(session));
   } catch (thrown) {
     driver.close();
     host?.close();
@@ -72,16 +73,16 @@ export function sessionOf(machine: Machine): Session {
   throw invalid("only a machine that was opened on this thread can be served");
 }
 
-class OpenMachine implements Machine {
+class OpenMachine implements Omit<Machine, keyof Operations> {
   readonly space: Space;
   readonly transaction: Machine["transaction"];
   readonly tables: Machine["tables"];
   readonly #session: Session;
 
-  constructor(session: Session, driver: Driver) {
+  constructor(session: Session) {
     this.#session = session;
     this.space = openSpace(session);
-    ({ transaction: this.transaction, tables: this.tables } = lazyApplication(session, driver));
+    ({ transaction: this.transaction, tables: this.tables } = session.application);
   }
 
   static sessionOf(machine: OpenMachine): Session {

@@ -10,7 +10,7 @@ import { installedTarget, type Target } from "../mending/target.ts";
 import { applyUpgrade, isUpToDate, planUpgrade } from "../mending/upgrade.ts";
 import { upgradeSome } from "../mending/upgrade-some.ts";
 import { randomToken } from "../scheduler/host.ts";
-import { type ContinuationRow, readContinuation } from "../store/continuations.ts";
+import { type ContinuationRow, readContinuation, requireKept } from "../store/continuations.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { decodeValue } from "../values/encoding.ts";
 import { CursorsError } from "../values/errors.ts";
@@ -96,8 +96,7 @@ function refusingAs<Result>(
   key: number,
   work: (context: Context, row: ContinuationRow) => Result,
 ): Result {
-  const row = readContinuation(body.store, key);
-  if (row === undefined) throw new CursorsError("CONTINUATION_NOT_FOUND", "the continuation has been deleted");
+  const row = readContinuation(body.store, requireKept(body.store, key));
   try {
     return work(new Context(body), row);
   } catch (thrown) {

@@ -2,6 +2,7 @@ import type { EffectHandler } from "../outbox/handler.ts";
 import type { Clock } from "../scheduler/clock.ts";
 import type { Limits } from "../scheduler/limits.ts";
 import type { Duration } from "../values/duration.ts";
+import type { SendOptions } from "./space-types.ts";
 
 export interface MachineOptions {
   /** A SQLite file, made with its folder if missing, or ":memory:". */
@@ -27,6 +28,8 @@ export interface MachineOptions {
   /** "full" (the default) syncs each commit. "relaxed" survives a killed process but not a power cut. */
   durability?: "full" | "relaxed";
   limits?: Partial<Limits>;
+  /** How long finished work and old history are kept. For ever unless given. */
+  retention?: Duration;
   /** The source of time: a whole clock, or only its `now`. */
   clock?: Clock | Pick<Clock, "now"> | Clock["now"];
 }
@@ -38,4 +41,12 @@ export interface SpawnOptions {
   deadline?: Duration | Date;
   /** Cancels it when this machine closes, or its process or tab goes. */
   ephemeral?: boolean;
+  /** The queue that decides when it starts. One that has not been set up has no limits. */
+  queue?: string;
+  /** Groups a queue's entries. Keys take turns, and each may have a limit. */
+  key?: string | number;
+  /** The higher starts first: a whole number from -1000 to 1000, and 0 unless given. */
+  priority?: number;
+  /** Sent in the same commit. If `id` is running already, whatever its arguments, only this happens. */
+  mail?: { address: string; value?: unknown } & SendOptions;
 }

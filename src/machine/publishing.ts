@@ -23,7 +23,9 @@ export function publicationOf(
   return publisher === undefined ? publication : { ...publication, publisher: readName(publisher, "publisher") };
 }
 
-export function preparePublish(session: Session, given: Publication, { id, ttl }: SendOptions): Publish {
+type Publisher = Pick<Session, "body" | "requests">;
+
+export function preparePublish(session: Publisher, given: Publication, { id, ttl }: SendOptions): Publish {
   const publication = {
     ...given,
     id: id === undefined ? undefined : readId(id),
@@ -38,7 +40,7 @@ export function prepareOut(session: Session, tuple: TupleInput, options: OutOpti
 }
 
 export function prepareSend(
-  session: Session,
+  session: Publisher,
   address: string,
   value: unknown,
   options: SendOptions,

@@ -1,5 +1,5 @@
 import type { Failure } from "../executor/packet.ts";
-import type { CancelReason, FinalStatus, StoredEnding } from "../store/continuations.ts";
+import { type CancelReason, type FinalStatus, requireKept, type StoredEnding } from "../store/continuations.ts";
 import { sql } from "../store/sql.ts";
 import { explainFault } from "../store/storage-error.ts";
 import type { Reader } from "../store/transaction.ts";
@@ -48,7 +48,7 @@ export function awaitResult(session: Session, key: number, id: string): Promise<
     const notify = (known?: StoredEnding): void => {
       try {
         const ending = known === undefined ? readEnding(store, key) : decodeEnding(known);
-        if (ending === undefined) return;
+        if (ending === undefined) return void requireKept(store, key);
         resolve(resultOf(ending, id));
         stop();
       } catch (thrown) {

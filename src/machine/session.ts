@@ -16,12 +16,15 @@ import { explainFault } from "../store/storage-error.ts";
 import { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { LinkOwner } from "../sync/link/link.ts";
+import type { LoadedApplication } from "./application.ts";
 import type { RecordedCall, Recorder } from "./call-records.ts";
 import { machineClosed } from "./closed.ts";
 import { HostFacet } from "./host-facet.ts";
 import { HostWaits, ownerIn } from "./host-waits.ts";
+import { lazyApplication } from "./lazy-application.ts";
 import { Links } from "./links.ts";
 import { Observers } from "./observers.ts";
+import { keepPruning } from "./operations/retention.ts";
 import { Queries } from "./query.ts";
 import type { Settings } from "./settings.ts";
 import { invalid } from "./validate.ts";
@@ -40,11 +43,13 @@ export class Session {
   readonly hostWaits = new HostWaits(this);
   readonly rootFacet = new HostFacet(this);
   readonly links = new Links();
-  /** Its changes are no part of any call, and go on while the machine closes. */
+  readonly application: LoadedApplication;
   readonly linkOwner: LinkOwner;
   /** The call that a client is making, for as long as it runs without waiting. */
   call: RecordedCall | undefined;
   readonly #pump: Pump;
+  readonly #retentionMs: number | undefined;
+  #stopPruning: (() => void) | undefined;
   #closing: Promise<void> | undefined;
   #callbackCount = 0;
   #isStopped = false;
@@ -59,8 +64,10 @@ export class Session {
     this.linkOwner = {
       body: this.body,
       worker: () => this.scheduler.worker?.key,
-      submit: (apply) => (this.#isStopped ? Promise.reject(machineClosed()) : this.#submit(apply, undefined)),
+      submit: (apply) => this.submit(apply),
     };
+    this.application = lazyApplication(this, driver);
+    this.#retentionMs = mode === "inspect" ? undefined : settings.retentionMs;
     this.observers = new Observers(store);
     this.queries = new Queries(host.queries, limits, clock);
     this.requests = new SpaceRequests(limits, undefined);
@@ -68,6 +75,7 @@ export class Session {
     this.scheduler = new Scheduler(this.body, {
       work: mode === "inspect" ? undefined : { handlers: allHandlers, capabilities, onlyId },
       batchSize,
+      transact: this.application.transact,
       workers: mode === "inspect" ? 1 : workers,
       hasSystemClock: clock === systemClock,
       // A tick promises a whole step.
@@ -109,6 +117,7 @@ export class Session {
     const { scheduler } = this;
     try {
       await this.#makeIdentity();
+      if (scheduler.worker !== undefined) await scheduler.schedules.loadIfNeeded();
       await scheduler.startThreads();
       if (scheduler.worker !== undefined) await retryWhileBusy(BUSY_PATIENCE_MS, () => scheduler.storeOnly());
       if (this.body.host.client !== undefined) scheduler.resumeAttempts();
@@ -117,6 +126,7 @@ export class Session {
       throw thrown;
     }
     this.#pump.start();
+    if (this.#retentionMs !== undefined) this.#stopPruning = keepPruning(this, this.#retentionMs);
   }
 
   /** It needs no sync: whatever shows the body's id to anyone comes after one. */
@@ -145,6 +155,11 @@ export class Session {
   change<Result>(apply: (transaction: Transaction) => Result, record = this.call?.nextStep()): Promise<Result> {
     this.requireOpen();
     return this.#submit(apply, record);
+  }
+
+  /** For a change of the machine's own. It is no part of any call, and may be made while the machine closes. */
+  submit<Result>(apply: (transaction: Transaction) => Result): Promise<Result> {
+    return this.#isStopped ? Promise.reject(machineClosed()) : this.#submit(apply, undefined);
   }
 
   #submit<Result>(apply: (transaction: Transaction) => Result, record: Recorder | undefined): Promise<Result> {
@@ -221,6 +236,7 @@ export class Session {
   }
 
   #letGo(): void {
+    this.#stopPruning?.();
     this.observers.failAll(machineClosed());
     this.hostWaits.interruptAll(machineClosed());
     this.body.store.close();

@@ -5,6 +5,7 @@ import { httpEffect } from "../outbox/http.ts";
 import { type Clock, systemClock } from "../scheduler/clock.ts";
 import { DEFAULT_LIMITS, type Limits } from "../scheduler/limits.ts";
 import type { Workers } from "../scheduler/placement.ts";
+import { parseDuration } from "../values/duration.ts";
 import type { MachineOptions } from "./types.ts";
 import { invalid, readCapabilities, readChoice, readCount, readName, requireKnown, requireObject } from "./validate.ts";
 
@@ -23,13 +24,14 @@ export interface Settings {
   batchSize: number;
   isRelaxed: boolean;
   limits: Limits;
+  retentionMs: number | undefined;
   clock: Clock;
 }
 
 export function readSettings(options: MachineOptions): Settings {
   requireKnown(
     options,
-    ["path", "effects", "grants", "mode", "only", "workers", "batchSize", "durability", "limits", "clock"],
+    ["path", "effects", "grants", "mode", "only", "workers", "batchSize", "durability", "limits", "retention", "clock"],
     "openMachine",
   );
   const { path, effects = {}, grants = [], only } = options;
@@ -46,6 +48,7 @@ export function readSettings(options: MachineOptions): Settings {
     batchSize: readCount(options.batchSize ?? DEFAULT_BATCH_SIZE, "batchSize", 1),
     isRelaxed: readChoice(options.durability ?? "full", ["full", "relaxed"], "durability") === "relaxed",
     limits: readLimits(options.limits ?? {}),
+    retentionMs: options.retention === undefined ? undefined : parseDuration(options.retention, "retention"),
     clock: options.clock == null ? systemClock : readClock(options.clock),
   };
 }

@@ -1,8 +1,15 @@
+import { encodeWithin } from "../executor/encode-within.ts";
+import type { Attempt } from "../outbox/attempts.ts";
+import { PermanentError } from "../outbox/handler.ts";
+import { recordSuccess } from "../outbox/receipts.ts";
+import { selectHeld } from "../outbox/statements.ts";
+import { countOff } from "../store/continuations.ts";
 import type { Transaction as StoreTransaction } from "../store/transaction.ts";
 import type { ApplicationConnection, ApplicationSql } from "../tables/application-sql.ts";
 import { type Courier, withCapture } from "../tables/capture.ts";
 import { packParcel } from "../tables/parcel.ts";
 import { CursorsError, messageOf } from "../values/errors.ts";
+import { canonical } from "../values/value.ts";
 import type { Transaction } from "./application-types.ts";
 import { ContinuationHandle } from "./handle.ts";
 import { prepareSend } from "./publishing.ts";
@@ -23,16 +30,10 @@ export async function runTransaction(
   work: unknown,
 ): Promise<unknown> {
   const commit = <Result>(job: Job<Result>): Promise<Result> =>
-    session.change((transaction) => {
-      transaction.isolateFromHere();
-      return withCapture(connection, transaction, courierOf(session, transaction), job);
-    });
+    session.change((transaction) => runJob(session, connection, transaction, job));
 
-  if (typeof work === "function") {
-    return commit((application) => callWork(session, application, work as Work)).catch((thrown) => {
-      throw thrown instanceof Thrown ? thrown.cause : thrown;
-    });
-  }
+  if (typeof work === "function")
+    return commit((application) => callWork(session, application, work as Work)).catch(rethrow);
   if (!Array.isArray(work)) {
     throw invalid(
       "transaction needs a list of steps, or a function if the machine is on this thread and not behind a port",
@@ -45,6 +46,52 @@ export async function runTransaction(
   return results.map((result, index) =>
     steps[index].name === "spawn" ? new ContinuationHandle(session, ...(result as Spawned)) : (result ?? undefined),
   );
+}
+
+/** The work of a transactional handler. An attempt that has timed out, or passed to another worker, does none of it. */
+export function runAttempt(
+  session: Session,
+  connection: ApplicationConnection,
+  attempt: Attempt,
+  work: Work,
+): Promise<void> {
+  const { key, worker, attempts, effect } = attempt;
+  const change = (transaction: StoreTransaction): void => {
+    const held = transaction.use(selectHeld).get(key, worker, attempts);
+    if (held === undefined) return;
+    if (held.isCancelled) throw new PermanentError("the continuation was cancelled", { code: "CANCELLED" });
+    const answer = runJob(session, connection, transaction, (application) => callWork(session, application, work));
+    let value: Uint8Array;
+    try {
+      value = encodeWithin(canonical(answer, "result"), session.body.limits.valueBytes, "the result");
+    } catch (thrown) {
+      throw new PermanentError(`what its handler gave cannot be stored: ${messageOf(thrown)}`, {
+        code: "INVALID_RESULT",
+      });
+    }
+    recordSuccess(transaction, attempt, value);
+    countOff(transaction, effect.continuation, effect.checkpoint);
+  };
+  return session.submit(change).catch((thrown) => {
+    // It would be as wrong the next time.
+    if (thrown instanceof CursorsError && thrown.code === "INVALID_ARGUMENT")
+      throw new PermanentError(thrown.message, { code: thrown.code });
+    rethrow(thrown);
+  });
+}
+
+function runJob<Result>(
+  session: Session,
+  connection: ApplicationConnection,
+  transaction: StoreTransaction,
+  job: Job<Result>,
+): Result {
+  transaction.isolateFromHere();
+  return withCapture(connection, transaction, courierOf(session, transaction), job);
+}
+
+function rethrow(thrown: unknown): never {
+  throw thrown instanceof Thrown ? thrown.cause : thrown;
 }
 
 function callWork(session: Session, application: ApplicationSql, work: Work): unknown {

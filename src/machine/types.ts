@@ -20,6 +20,7 @@ import type {
   UpgradeOptions,
   UpgradeReport,
 } from "./mending-types.ts";
+import type { Operations } from "./operations/types.ts";
 import type { SpawnOptions } from "./options.ts";
 import type { QueryOptions } from "./query.ts";
 import type { Sharing } from "./sharing-types.ts";
@@ -28,6 +29,7 @@ import type { Status } from "./status.ts";
 
 export type * from "./application-types.ts";
 export type * from "./mending-types.ts";
+export type * from "./operations/types.ts";
 export type * from "./options.ts";
 export type * from "./sharing-types.ts";
 export type * from "./space-types.ts";
@@ -198,6 +200,10 @@ export interface Handle {
   watch(options?: WatchOptions & { states?: false }): AsyncIterableIterator<WatchEvent>;
   /** With `states`, also every checkpointed state, none of which is skipped. */
   watch(options: WatchOptions & { states?: boolean }): AsyncIterableIterator<WatchEvent | StateEvent>;
+  /** Until `resume`, it takes no step and starts no effect. False if it is paused already, being cancelled, or has ended. */
+  pause(): Promise<boolean>;
+  /** False unless it was paused. */
+  resume(): Promise<boolean>;
   /** Resolves once the request is durable; false if the continuation had ended already. */
   cancel(options?: { force?: boolean }): Promise<boolean>;
   /** Moves it to edited source, as a new cursor. Rejects with UPGRADE_REFUSED, the place and the reason, if in any doubt. */
@@ -216,7 +222,7 @@ export interface Metrics {
   statuses: Record<Status, number>;
 }
 
-export interface Machine extends Sharing, Application {
+export interface Machine extends Operations, Sharing, Application {
   readonly space: Space;
   mailbox(address: string, options?: ScopeOptions): Mailbox;
   /** Runs one SELECT, read-only and within the query limits. */

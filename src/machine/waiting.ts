@@ -1,6 +1,7 @@
 import { selectUnsettled } from "../outbox/statements.ts";
 import type { Body } from "../scheduler/body.ts";
 import { describePlacement } from "../scheduler/exec/placements.ts";
+import { describeEntry } from "../scheduler/queues/entries.ts";
 import { findWaitHandler } from "../scheduler/waits/index.ts";
 import { type ContinuationRow, findContinuationKey, readContinuation } from "../store/continuations.ts";
 import { Grants } from "../store/grants.ts";
@@ -28,7 +29,8 @@ export function describeWait(body: Body, row: ContinuationRow): Description {
 
 function describeHere({ store, programs, clock }: Body, row: ContinuationRow): Description {
   if (row.status === "sleeping" || row.status === "awaiting") {
-    return { waitingFor: findWaitHandler(row.kind)?.describe?.(store, row), blockedOn: [] };
+    const entry = row.kind === "start" ? describeEntry(store, row.key) : undefined;
+    return { waitingFor: entry ?? findWaitHandler(row.kind)?.describe?.(store, row), blockedOn: [] };
   }
   if (row.status !== "blocked") return { blockedOn: [] };
   const grants = new Grants().reload(store);
@@ -42,5 +44,7 @@ function describeHere({ store, programs, clock }: Body, row: ContinuationRow): D
           .filter(({ status, capability }) => status === "blocked" && !grants.permits(capability, row.family, now))
           .map(({ capability }) => capability);
   const capabilities = [...new Set(lacking)];
+  // It lacks nothing, and is paused or about to be let go.
+  if (capabilities.length === 0) return { blockedOn: [] };
   return { waitingFor: { kind: "grant", capabilities }, blockedOn: capabilities };
 }

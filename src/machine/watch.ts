@@ -1,6 +1,6 @@
 import { blockedOfFamily } from "../scheduler/unblock.ts";
 import { findCheckpointValue, readShownSince } from "../store/checkpoints.ts";
-import { isFinal, readContinuation } from "../store/continuations.ts";
+import { isFinal, readContinuation, requireKept } from "../store/continuations.ts";
 import { readLogs } from "../store/logs.ts";
 import { sql } from "../store/sql.ts";
 import type { Value } from "../values/value.ts";
@@ -124,7 +124,7 @@ function readNews(
   withFamily: boolean,
 ): { lines: ReturnType<typeof readLogs>; status: Extract<WatchEvent, { type: "status" }>; shown: number | null } {
   const { store } = body;
-  const { id, status, cursor } = readSummary(store, key);
+  const { id, status, cursor } = readSummary(store, requireKept(store, key));
   const row = readContinuation(store, key);
   const own = describeWait(body, row);
   const [blocked] = withFamily && own.blockedOn.length === 0 ? blockedOfFamily(store, id, 1) : [];

@@ -5,7 +5,7 @@ import { sql } from "../store/sql.ts";
 import type { Reader } from "../store/transaction.ts";
 import { readUpgrades } from "../store/upgrades.ts";
 import type { Context } from "./context.ts";
-import { type PastCheckpoint, readCheckpoint, type StoredState, stateAt } from "./past.ts";
+import { findPrevious, type PastCheckpoint, readCheckpoint, type StoredState, stateAt } from "./past.ts";
 import type { Answer } from "./reentry.ts";
 
 export interface LastStep {
@@ -29,7 +29,7 @@ const selectTuple = sql<[checkpoint: number], object>(`
 export function findLastStep({ body: { store }, states }: Context, row: ContinuationRow, end = row.head): LastStep {
   const trail = [readCheckpoint(store, end)];
   for (;;) {
-    const from = readCheckpoint(store, trail[0].parent);
+    const from = readCheckpoint(store, findPrevious(store, trail[0])?.key);
     const isPartOfEnd =
       from.kind === "ending" || (from.isCleanup && states.open(stateAt(store, row, from)).isUnwinding);
     if (!isPartOfEnd) return { from, trail };

@@ -27,14 +27,18 @@ export interface StoredState {
 type Replaced = { checkpoint: number; program: number; wasBase: number; state: Uint8Array | null };
 
 const selectCheckpoint = sql<[key: number], PastCheckpoint>(
-  "SELECT key, parent, cursor, kind, at, is_cleanup AS isCleanup, value FROM checkpoints WHERE key = ?",
+  // Pruning keeps the last checkpointed value without its state.
+  `SELECT key, parent, cursor, kind, at, is_cleanup AS isCleanup, value FROM checkpoints
+  WHERE key = ? AND (kind <> 'checkpoint' OR state IS NOT NULL)`,
 );
-const selectAtCursor = sql<[head: number, cursor: number], { key: number }>(`
+/** Pruning leaves gaps, which are not crossed: between a checkpoint and its parent lie only upgrades. */
+const selectAtCursor = sql<[from: number, cursor: number], { key: number }>(`
   WITH RECURSIVE chain (key, parent, cursor) AS (
     SELECT key, parent, cursor FROM checkpoints WHERE key = ?1
     UNION ALL
     SELECT k.key, k.parent, k.cursor FROM chain JOIN checkpoints k ON k.key = chain.parent
-    WHERE chain.cursor > ?2 AND k.key < chain.key)
+    WHERE chain.cursor > ?2 AND k.key < chain.key AND (k.cursor = chain.cursor - 1 OR EXISTS (
+      SELECT 1 FROM upgrades u WHERE u.continuation = k.continuation AND u.cursor = chain.cursor - 1 AND u.checkpoint = k.key)))
   SELECT key FROM chain WHERE cursor <= ?2`);
 const selectNextUpgrade = sql<[continuation: number, cursor: number, checkpoint: number], Replaced>(`
   SELECT checkpoint, from_program AS program, was_base AS wasBase, old_state AS state
@@ -59,6 +63,11 @@ export function readCheckpoint(reader: Reader, key: number | null | undefined): 
   const checkpoint = reader.use(selectCheckpoint).get(key ?? 0);
   if (checkpoint === undefined) throw new Refusal("that part of its history has been deleted");
   return checkpoint;
+}
+
+/** Nothing for the first checkpoint, or if the one before has been deleted. */
+export function findPrevious(reader: Reader, { key, cursor }: PastCheckpoint): PastCheckpoint | undefined {
+  return reader.use(selectCheckpoint).get(reader.use(selectAtCursor).get(key, cursor - 1)?.key ?? 0);
 }
 
 /** For the cursor of an upgrade, the checkpoint that it was made at. */

@@ -10,7 +10,7 @@ import { decodeValue, equalBytes } from "../values/encoding.ts";
 import type { ValueMap } from "../values/value.ts";
 import type { Context } from "./context.ts";
 import { findLastStep, hasLastingOutput, type LastStep } from "./last-step.ts";
-import { isFork, type PastCheckpoint, readCheckpoint } from "./past.ts";
+import { findPrevious, isFork, type PastCheckpoint } from "./past.ts";
 import { type PastEffect, readPastEffects } from "./reentry.ts";
 
 /** The write lock is held meanwhile. A step that needs longer is taken to ask for something else. */
@@ -23,7 +23,8 @@ export function findEarlierWait(context: Context, row: ContinuationRow, last: La
   for (;;) {
     const effects = readPastEffects(store, from.key);
     if (effects.length === 0 || !effects.every(didNotHappen) || hasLastingOutput(store, from)) return undefined;
-    const before = readCheckpoint(store, from.parent);
+    const before = findPrevious(store, from);
+    if (before === undefined) return undefined;
     if (from.kind === "retry" && before.kind === "failed") {
       ({ from } = findLastStep(context, row, before.key));
       continue;

@@ -4,7 +4,7 @@ import { decodeValue, encodeValue } from "../values/encoding.ts";
 import { CursorsError } from "../values/errors.ts";
 import { canonical } from "../values/value.ts";
 import { type AttemptFailure, describeThrown, invalidResult, unknownOutcome } from "./failure.ts";
-import type { EffectContext, EffectHandler } from "./handler.ts";
+import { type EffectContext, type EffectHandler, TRANSACT } from "./handler.ts";
 import type { EffectLease } from "./receipts.ts";
 import type { ClaimedEffect } from "./statements.ts";
 
@@ -22,10 +22,12 @@ export interface AttemptsOptions {
   valueBytes: number;
   now(): number;
   isGranted(effect: ClaimedEffect, capability: string): boolean;
+  /** Runs the work of a transactional handler, and stores its receipt in the same commit unless the lease has gone. */
+  transact(attempt: Attempt, work: never): Promise<void>;
   /** Told how many handlers are running, when that changes. */
   onCount(count: number): void;
-  /** Called once for each attempt, and never from inside `start`. */
-  onSettled(settlement: Settlement): void;
+  /** Called once for each attempt, and never from inside `start`. There is no settlement if all is stored already. */
+  onSettled(settlement: Settlement | undefined): void;
 }
 
 /** Most handlers never look at their signal, which is costly to make. An own property survives `{ ...context }`. */
@@ -43,11 +45,15 @@ class Context implements EffectContext {
   readonly attempt: number;
   readonly isGranted: (capability: string) => boolean;
   declare readonly signal: AbortSignal;
-  readonly #effect: ClaimedEffect;
+  readonly #attempt: Attempt;
+  readonly #options: AttemptsOptions;
+  #isStored = false;
   #controller: AbortController | undefined;
 
-  constructor({ effect, attempts }: Attempt, options: AttemptsOptions) {
-    this.#effect = effect;
+  constructor(attempt: Attempt, options: AttemptsOptions) {
+    const { effect, attempts } = attempt;
+    this.#attempt = attempt;
+    this.#options = options;
     this.id = effect.id;
     this.name = effect.name;
     this.continuationId = effect.continuationId;
@@ -56,13 +62,22 @@ class Context implements EffectContext {
     Object.defineProperty(this, "signal", LAZY_SIGNAL);
   }
 
+  async [TRANSACT](work: never): Promise<void> {
+    await this.#options.transact(this.#attempt, work);
+    this.#isStored = true;
+  }
+
+  static isStored(context: Context): boolean {
+    return context.#isStored;
+  }
+
   static controllerOf(context: Context): AbortController {
     context.#controller ??= new AbortController();
     return context.#controller;
   }
 
   static effectOf(context: EffectContext): ClaimedEffect {
-    return (context as Context).#effect;
+    return (context as Context).#attempt.effect;
   }
 }
 
@@ -172,7 +187,7 @@ export class Attempts {
     flights.pop();
     this.#options.onCount(flights.length);
     if (flights.length === 0) this.timeoutAt = Number.POSITIVE_INFINITY;
-    this.#options.onSettled(settlement);
+    this.#options.onSettled(Context.isStored(flight.context) ? undefined : settlement);
   }
 }
 

@@ -51,6 +51,9 @@ export class EffectError extends Error {
 /** Registered globally, because a handlers module may import another copy of this package than the one that runs it. */
 export const PERMANENT: unique symbol = Symbol.for("cursor-machine.permanent");
 
+/** The method of a context through which a transactional handler runs. It is registered for the same reason. */
+export const TRANSACT: unique symbol = Symbol.for("cursor-machine.transact");
+
 /** A failure that trying again cannot mend: the program gets it at once. */
 export class PermanentError extends EffectError {
   override name = "PermanentError";

@@ -4,6 +4,8 @@
 import type { EffectRequest } from "../executor/packet.ts";
 import { block, type Position } from "../store/continuations.ts";
 import type { Grants } from "../store/grants.ts";
+import { isPaused, PAUSE } from "../store/pauses.ts";
+import { rateOfEffect, readRates, spendRate } from "../store/rates.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { equalBytes } from "../values/encoding.ts";
 import { CursorsError } from "../values/errors.ts";
@@ -44,10 +46,16 @@ export class Outbox {
    */
   add(transaction: Transaction, taker: Taker, waiter: Position, requests: readonly EffectRequest[]): void {
     const { now } = transaction;
+    const rates = readRates(transaction);
     for (let position = 0; position < requests.length; position++) {
       const request = requests[position];
       const { name, capability, payload, timeoutMs } = request;
-      const isLeased = taker.room > 0 && taker.handles(name) && this.#grants.permits(capability, waiter.family, now);
+      // One that has a rate waits behind those that are already due.
+      const isLeased =
+        taker.room > 0 &&
+        taker.handles(name) &&
+        this.#grants.permits(capability, waiter.family, now) &&
+        (rates.size === 0 || !rates.has(rateOfEffect(name)));
       const key = transaction.nextKey(statements.lastKey);
       const id = `${this.#idPrefix}-${(++this.#idCount).toString(36)}`;
       const inserted = transaction
@@ -107,11 +115,27 @@ export class Outbox {
         agenda.noteEffect(dueAt);
         continue;
       }
-      for (const effect of transaction.use(statements.selectDue).all(name, family, now, taker.room)) {
-        this.#claim(transaction, taker, effect);
-      }
-      agenda.noteEffect(transaction.use(statements.selectNextDue).get(name, family)?.dueAt ?? Number.POSITIVE_INFINITY);
+      const allowedAt = this.#claimNamed(transaction, taker, name);
+      const nextAt = transaction.use(statements.selectNextDue).get(name, family)?.dueAt ?? Number.POSITIVE_INFINITY;
+      agenda.noteEffect(Math.max(nextAt, allowedAt ?? nextAt));
     }
+  }
+
+  /** Gives the time at which the name's rate will allow another, if that is what stopped it. */
+  #claimNamed(transaction: Transaction, taker: Taker, name: string): number | undefined {
+    const hasRate = readRates(transaction).has(rateOfEffect(name));
+    // Under a rate, most that are due may have to stay, so they are read one at a time.
+    for (let left = hasRate ? taker.room : 1; left > 0; left--) {
+      const due = transaction
+        .use(statements.selectDue)
+        .all(name, taker.onlyId ?? null, transaction.now, hasRate ? 1 : taker.room);
+      for (const effect of due) {
+        const allowedAt = this.#claim(transaction, taker, effect);
+        if (allowedAt !== undefined) return allowedAt;
+      }
+      if (due.length === 0) break;
+    }
+    return undefined;
   }
 
   /** Leaves out the names that are granted but handled elsewhere. */
@@ -124,14 +148,20 @@ export class Outbox {
     return queues;
   }
 
-  #claim(transaction: Transaction, taker: Taker, effect: statements.DueEffect): void {
-    if (!this.#grants.permits(effect.capability, effect.family, transaction.now)) {
+  #claim(transaction: Transaction, taker: Taker, effect: statements.DueEffect): number | undefined {
+    const isGranted = this.#grants.permits(effect.capability, effect.family, transaction.now);
+    if (!isGranted || isPaused(transaction, effect.continuationId, effect.family)) {
       transaction.use(statements.markBlocked).run(effect.key);
-      block(transaction, effect.continuation, effect.capability);
-    } else if (taker.handles(effect.name) && transaction.use(statements.lease).run(taker.worker, effect.key) === 1) {
+      block(transaction, effect.continuation, isGranted ? PAUSE : effect.capability);
+      return undefined;
+    }
+    if (!taker.handles(effect.name)) return undefined;
+    const allowedAt = spendRate(transaction, rateOfEffect(effect.name));
+    if (allowedAt === undefined && transaction.use(statements.lease).run(taker.worker, effect.key) === 1) {
       handOver(transaction, taker, effect, undefined);
       transaction.afterCommit(() => transaction.counters.add("outbox_wait_ms", transaction.now - effect.dueAt));
     }
+    return allowedAt;
   }
 }
 

@@ -1,5 +1,6 @@
 // An effect's count of attempts is also the epoch of its lease: each claim raises it, and a result must quote it.
 
+import { lastKeyOf } from "../store/operations-schema.ts";
 import { sql } from "../store/sql.ts";
 import type { LastKey } from "../store/transaction.ts";
 
@@ -47,7 +48,7 @@ const OPEN = `
     e.backoff_ms AS backoffMs, e.is_cancelled AS isCancelled, e.last_error AS lastError
   FROM effects e CROSS JOIN checkpoints k ON k.key = e.checkpoint`;
 
-export const lastKey: LastKey = sql("SELECT max(key) AS key FROM effects");
+export const lastKey: LastKey = sql(lastKeyOf("effects"));
 
 export const insertEffect = sql<
   [

@@ -7,6 +7,7 @@ import type { Body } from "./body.ts";
 import { cancelAsGuest, findGuest, mayHaveGuests } from "./exec/guests.ts";
 import { cancelElsewhere, findPlacement } from "./exec/placements.ts";
 import { cancelChildren } from "./family.ts";
+import { resume } from "./pausing.ts";
 import { findWaitHandler } from "./waits/index.ts";
 
 const markCancelling = sql<[reason: CancelReason, keepsDeadline: number, now: number, key: number]>(`
@@ -65,8 +66,9 @@ function cancelOne(
   reason: CancelReason,
   isForced: boolean,
 ): boolean {
-  const before = readContinuation(transaction, key);
+  let before = readContinuation(transaction, key);
   if (isFinal(before.status)) return false;
+  if (reason !== "child" && resume(transaction, key, before.id)) before = readContinuation(transaction, key);
   const isRepeat = before.cancelReason !== null && (before.cancelReason !== "child" || reason === "child");
   if (isRepeat && !isForced) return true;
   transaction.use(markCancelling).run(reason, reason === "child" ? 1 : 0, transaction.now, key);

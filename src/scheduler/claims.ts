@@ -1,6 +1,7 @@
 import type { Delivery, StepResult } from "../executor/packet.ts";
 import type { StepProgress } from "../executor/progress.ts";
-import { block, POSITION_COLUMNS, type Position } from "../store/continuations.ts";
+import { block, isCancelling, POSITION_COLUMNS, type Position } from "../store/continuations.ts";
+import { isPaused, PAUSE } from "../store/pauses.ts";
 import { sql } from "../store/sql.ts";
 import type { Transaction } from "../store/transaction.ts";
 import type { Body } from "./body.ts";
@@ -74,6 +75,10 @@ export class Claims {
     this.#take = take;
   }
 
+  get room(): number {
+    return this.#room;
+  }
+
   /** Leases those that have been runnable longest, and blocks those whose needs the body does not meet. */
   claimRunnable(onlyId: string | undefined): void {
     const transaction = this.#transaction;
@@ -124,9 +129,10 @@ export function leaseWaiter(transaction: Transaction, worker: number, waiter: Po
 }
 
 /** Cleanup may run without the program's needs, since each of its effects is checked anyway. */
-export function unmetNeed({ now }: Transaction, { programs, grants }: Body, at: Position): string | undefined {
+export function unmetNeed(transaction: Transaction, { programs, grants }: Body, at: Position): string | undefined {
+  if (!isCancelling(at.cancelReason) && isPaused(transaction, at.id, at.family)) return PAUSE;
   if (at.cancelReason !== null || at.kind === "ending") return undefined;
-  return programs.needsOf(at.program).find((need) => !grants.meets(need, at.family, now));
+  return programs.needsOf(at.program).find((need) => !grants.meets(need, at.family, transaction.now));
 }
 
 export function leasedAt({

@@ -11,7 +11,7 @@ import { renewLeases } from "../dataspace/body-lease.ts";
 import { expire } from "../dataspace/expiry.ts";
 import { isAllowed } from "../executor/capabilities.ts";
 import { faultStep } from "../executor/failure.ts";
-import { type Attempt, Attempts } from "../outbox/attempts.ts";
+import { type Attempt, Attempts, type AttemptsOptions } from "../outbox/attempts.ts";
 import type { EffectHandler } from "../outbox/handler.ts";
 import type { Taker } from "../outbox/outbox.ts";
 import { selectCancelledOfWorker, selectClaimedOfWorker } from "../outbox/statements.ts";
@@ -23,7 +23,10 @@ import { Claims, releaseTasks, type Step } from "./claims.ts";
 import { Commands } from "./commands.ts";
 import { commitStep } from "./commit.ts";
 import type { PlacementOptions } from "./placement.ts";
+import { dequeueEnded } from "./queues/entries.ts";
+import { startQueued } from "./queues/starts.ts";
 import { Runner } from "./runner.ts";
+import { Schedules } from "./schedules.ts";
 import { type Settled, settle } from "./settle.ts";
 import { fireTimers } from "./timers.ts";
 import { noticeDeaths } from "./upkeep.ts";
@@ -32,7 +35,10 @@ import { Worker } from "./worker.ts";
 /** A machine that has synced this often will likely sync often enough to repay making room in the log. */
 const SYNCS_BEFORE_RESERVING = 16;
 
-export interface SchedulerOptions extends PlacementOptions {
+/** Queues go on starting this many a turn, however long the line of runnable steps. */
+const LEAST_STARTS = 16;
+
+export interface SchedulerOptions extends PlacementOptions, Pick<AttemptsOptions, "transact"> {
   /** Left out by a machine that only inspects. */
   work:
     | { handlers: ReadonlyMap<string, EffectHandler>; capabilities: string[]; onlyId: string | undefined }
@@ -47,6 +53,7 @@ export interface SchedulerOptions extends PlacementOptions {
 export class Scheduler {
   readonly commands = new Commands();
   readonly attempts: Attempts;
+  readonly schedules: Schedules;
   readonly worker: Worker | undefined;
   /** Totals since the machine was opened. */
   readonly progress = { steps: 0, effectsStarted: 0 };
@@ -67,18 +74,20 @@ export class Scheduler {
     this.#body = body;
     this.#options = options;
     this.#runner = new Runner(body, options);
+    this.schedules = new Schedules(body, options.onWork);
     this.worker = work && new Worker(body, work.capabilities, work.onlyId, () => this.#dropLostWork());
     body.store.counters.occupy("open_ms", work === undefined ? 0 : 1);
     this.attempts = new Attempts({
       handlers: work?.handlers ?? new Map(),
       valueBytes: limits.valueBytes,
       now: clock.now,
+      transact: options.transact,
       isGranted: (effect, capability) =>
         isAllowed(programs.get(effect.program).allow, capability) &&
         grants.permits(capability, effect.family, clock.now()),
       onCount: (count) => body.store.counters.occupy("network_ms", count),
       onSettled: (settlement) => {
-        this.#settlements.push(settlement);
+        if (settlement !== undefined) this.#settlements.push(settlement);
         options.onWork();
       },
     });
@@ -97,7 +106,14 @@ export class Scheduler {
     if (this.hasWrites || this.#runner.hasWork || (agenda.hasRunnable && this.#room > 0) || this.#shouldReconcile)
       return Number.NEGATIVE_INFINITY;
     const effectAt = this.#effectRoom > 0 ? agenda.effectAt : Number.POSITIVE_INFINITY;
-    return Math.min(agenda.timerAt, agenda.expiryAt, effectAt, this.attempts.timeoutAt);
+    return Math.min(agenda.timerAt, agenda.expiryAt, effectAt, this.#startAt, this.attempts.timeoutAt);
+  }
+
+  /** When a schedule or a queue may next start something. A worker that runs one continuation leaves that to others. */
+  get #startAt(): number {
+    const { scheduleAt, queueAt } = this.#body.store.agenda;
+    if (this.worker?.onlyId !== undefined) return Number.POSITIVE_INFINITY;
+    return this.#room > 0 ? Math.min(scheduleAt, queueAt) : scheduleAt;
   }
 
   /** When the dataspace next needs a write, even of a worker that is not to work. */
@@ -206,6 +222,7 @@ export class Scheduler {
     this.#unsynced.push(
       store.write("synced", clock.now, (transaction) => {
         this.worker?.retire(transaction);
+        dequeueEnded(transaction);
         store.counters.save(transaction);
       }),
     );
@@ -224,6 +241,7 @@ export class Scheduler {
       expire(transaction);
       const worker = this.#checkIn(transaction);
       work(transaction, worker);
+      dequeueEnded(transaction);
       if (worker === undefined) return;
       // The work may have made the first assertion, or one with a shorter lease.
       renewLeases(transaction);
@@ -253,18 +271,21 @@ export class Scheduler {
     const { agenda } = this.#body.store;
     if (this.commands.hasWaiting || this.#settlements.length > 0 || this.#shouldReconcile) return true;
     if (agenda.hasRunnable || agenda.hasCancelledEffects || this.worker?.isHeartbeatDue(now)) return true;
-    return now >= Math.min(agenda.timerAt, agenda.expiryAt) || agenda.isRenewalDue(now);
+    return now >= Math.min(agenda.timerAt, agenda.expiryAt, this.#startAt) || agenda.isRenewalDue(now);
   }
 
   #takeIn(transaction: Transaction, worker: number): void {
     const onlyId = this.worker?.onlyId;
     this.commands.apply(transaction);
     fireTimers(transaction, this.#body);
+    if (onlyId === undefined) this.schedules.fire(transaction);
     const startedAt = performance.now();
     const claims = new Claims(transaction, this.#body, worker, this.#room, (task) => this.#runner.add(task));
     // The queue is served first: any room that it leaves means that nobody is overtaken by a direct claim.
     claims.claimRunnable(onlyId);
     this.#settle(transaction, claims);
+    if (onlyId === undefined && this.#room > 0)
+      startQueued(transaction, Math.max(claims.room, Math.min(LEAST_STARTS, this.#room)));
     claims.claimRunnable(onlyId);
     this.#body.store.counters.add("claim_ms", performance.now() - startedAt);
   }

@@ -1,11 +1,13 @@
 import { appendCheckpoint, nextCheckpointKey, readCheckpointValue } from "../store/checkpoints.ts";
 import { findContinuationKey, type Position, readContinuation } from "../store/continuations.ts";
 import type { SqlValue } from "../store/driver.ts";
+import { lastKeyOf } from "../store/operations-schema.ts";
 import { sql } from "../store/sql.ts";
 import type { LastKey, Transaction } from "../store/transaction.ts";
 import { encodeValue, equalBytes } from "../values/encoding.ts";
 import { CursorsError } from "../values/errors.ts";
 import type { Body } from "./body.ts";
+import { type Enqueueing, enqueue } from "./queues/entries.ts";
 
 export interface SpawnRequest {
   id: string;
@@ -19,11 +21,17 @@ export interface SpawnRequest {
   family?: string;
   /** Whether it is to wait until it is woken. */
   isHeld?: boolean;
+  /** The queue that decides when it starts. */
+  entry?: Enqueueing;
+  priority?: number;
   /** The worker whose end cancels it, if it is ephemeral. */
   endsWith?: number;
 }
 
-const lastKey: LastKey = sql("SELECT max(key) AS key FROM continuations");
+/** Outside a queue, each point of priority takes the first step ahead of what became runnable in the minute before. */
+const HEAD_START_ORDERS = 60_000 * 100;
+
+const lastKey: LastKey = sql(lastKeyOf("continuations"));
 
 const insert = sql<SqlValue[]>(`
   INSERT INTO continuations (key, id, program, seed, family, cause, status, head, origin, ready_order, wake_at, deadline_at,
@@ -35,16 +43,19 @@ const tie = sql<[worker: number, continuation: number]>("INSERT INTO ephemeral_c
 /** Returns the key of the new continuation, or of the one that the same request made before. */
 export function spawn(transaction: Transaction, body: Body, request: SpawnRequest): number {
   const { now, agenda } = transaction;
-  const { id, program, deadlineAt, cause, isHeld } = request;
+  const { id, program, deadlineAt, cause, entry, priority = 0 } = request;
+  const isHeld = request.isHeld || entry !== undefined;
   const key = transaction.nextKey(lastKey);
   const head = nextCheckpointKey(transaction);
-  const wakeAt = request.startAt !== null && request.startAt > now ? request.startAt : null;
+  const startAt = request.startAt !== null && request.startAt > now ? request.startAt : null;
+  const wakeAt = isHeld ? null : startAt;
   const status = isHeld ? "awaiting" : wakeAt === null ? "runnable" : "sleeping";
-  const readyOrder = status === "runnable" ? transaction.readyOrder : null;
+  const readyOrder = status === "runnable" ? transaction.readyOrder - priority * HEAD_START_ORDERS : null;
   const identity = [key, id, program, body.host.random(), cause?.family ?? request.family ?? null, cause?.head ?? null];
   const standing = [status, head, head, readyOrder, wakeAt, deadlineAt, isHeld ? 1 : 0, now, now];
   if (transaction.use(insert).run(...identity, ...standing) === 0) return requireSameSpawn(transaction, body, request);
   if (request.endsWith !== undefined) transaction.use(tie).run(request.endsWith, key);
+  if (entry !== undefined) enqueue(transaction, key, entry, priority, startAt);
   const value = request.args;
   appendCheckpoint(transaction, {
     key: head,

@@ -24,21 +24,23 @@ const release = sql<[status: string, readyOrder: number | null, key: number]>(
  * Each is checked in full at its next claim, and blocks again if it lacks another.
  */
 export function unblockGranted(transaction: Transaction, grants: Grants, onlyId: string | undefined): void {
-  const { now, agenda } = transaction;
   const candidates =
     onlyId === undefined ? blockedOnGranted(transaction, grants) : blockedOfFamily(transaction, onlyId, -1);
-  for (const { key, family, head, pending, capability } of candidates) {
-    if (capability === "" || !grants.meets(capability, family, now)) continue;
-    if (pending === 0) {
-      transaction.use(release).run("runnable", transaction.readyOrder, key);
-      agenda.hasRunnable = true;
-    } else {
-      transaction.use(release).run("awaiting", null, key);
-      transaction.use(unblockEffects).run(now, head);
-      agenda.noteEffect(now);
-    }
-    transaction.touched.push(key);
+  for (const row of candidates)
+    if (row.capability !== "" && grants.meets(row.capability, row.family, transaction.now)) unblock(transaction, row);
+}
+
+export function unblock(transaction: Transaction, { key, head, pending }: Blocked): void {
+  const { now, agenda } = transaction;
+  if (pending === 0) {
+    transaction.use(release).run("runnable", transaction.readyOrder, key);
+    agenda.hasRunnable = true;
+  } else {
+    transaction.use(release).run("awaiting", null, key);
+    transaction.use(unblockEffects).run(now, head);
+    agenda.noteEffect(now);
   }
+  transaction.touched.push(key);
 }
 
 /** One index probe for each capability, so those that are still not granted cost nothing per continuation. */

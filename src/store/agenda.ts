@@ -12,6 +12,9 @@ export class Agenda {
   hasCancelledEffects = true;
   /** No timer or deadline is due before this. */
   timerAt = Number.NEGATIVE_INFINITY;
+  /** No entry of a queue can start, and no schedule is due, before these. */
+  queueAt = Number.NEGATIVE_INFINITY;
+  scheduleAt = Number.NEGATIVE_INFINITY;
   /** No pending effect is due before this. */
   effectAt = Number.NEGATIVE_INFINITY;
   /** Nothing in the dataspace runs out, or needs other upkeep, before this. */
@@ -51,6 +54,10 @@ export class Agenda {
     if (at !== null && at < this.timerAt) this.timerAt = at;
   }
 
+  noteQueue(at: number): void {
+    if (at < this.queueAt) this.queueAt = at;
+  }
+
   noteEffect(at: number): void {
     if (at < this.effectAt) this.effectAt = at;
   }
@@ -71,6 +78,8 @@ export class Agenda {
     this.hasRunnable = true;
     this.hasCancelledEffects = true;
     this.timerAt = Number.NEGATIVE_INFINITY;
+    this.queueAt = Number.NEGATIVE_INFINITY;
+    this.scheduleAt = Number.NEGATIVE_INFINITY;
     this.effectAt = Number.NEGATIVE_INFINITY;
   }
 }

@@ -2,6 +2,7 @@
 // (continuation, cursor), which would dirty a different page for each continuation in a batch.
 
 import { CursorsError } from "../values/errors.ts";
+import { lastKeyOf } from "./operations-schema.ts";
 import { sql } from "./sql.ts";
 import type { LastKey, Reader, Transaction } from "./transaction.ts";
 
@@ -27,7 +28,7 @@ export interface HistoryRow {
   value: Uint8Array | null;
 }
 
-const lastKey: LastKey = sql("SELECT max(key) AS key FROM checkpoints");
+const lastKey: LastKey = sql(lastKeyOf("checkpoints"));
 
 const insert = sql<
   [number, number, number, number | null, string, number, number, number, Uint8Array | null, Uint8Array | null]

@@ -1,6 +1,7 @@
 // Each transition is one statement, guarded on the status that it leaves. Whatever takes a lease away also raises
-// the epoch, so the holder's commit changes no row. No statement leaves a final status.
+// the epoch, so the holder's commit changes no row. Only a retry leaves a final status.
 
+import { CursorsError } from "../values/errors.ts";
 import { sql } from "./sql.ts";
 import type { Reader, Transaction } from "./transaction.ts";
 
@@ -80,6 +81,14 @@ export function findContinuationKey(reader: Reader, id: string): number | undefi
 
 export function readContinuation(reader: Reader, key: number): ContinuationRow {
   return reader.use(selectByKey).get(key) as ContinuationRow;
+}
+
+const selectExists = sql<[key: number], object>("SELECT 1 FROM continuations WHERE key = ?");
+
+/** For a key that a caller has held on to, since pruning may have deleted its continuation. */
+export function requireKept(reader: Reader, key: number): number {
+  if (reader.use(selectExists).get(key) !== undefined) return key;
+  throw new CursorsError("CONTINUATION_NOT_FOUND", "the continuation had ended, and has been pruned");
 }
 
 /** Whether a cancel, or another worker, has taken the lease of a claim. */

@@ -36,6 +36,8 @@ export function identify(driver: Driver, path: string): "empty" | "ours" {
 /** Sets a connection up, and in an empty database makes the schema, with the tables of `laterLayers`. Safe to repeat, and to race. */
 export function initialise(driver: Driver, path: string, laterLayers: string): void {
   const found = identify(driver, path);
+  // Only an empty database can be made able to give pages back.
+  if (found === "empty") driver.exec("PRAGMA auto_vacuum = INCREMENTAL");
   // Without `fullfsync`, macOS acknowledges a sync that the drive has only cached.
   driver.exec("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
   // The cache holds the inner pages of indexes over millions of rows, so that a lookup reads only its leaf.

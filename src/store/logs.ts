@@ -1,5 +1,6 @@
+import { lastKeyOf } from "./operations-schema.ts";
 import { sql } from "./sql.ts";
-import type { Reader, Transaction } from "./transaction.ts";
+import type { LastKey, Reader, Transaction } from "./transaction.ts";
 
 export interface LogEntry {
   /** Grows with each line; pass it as `after` to go on from there. */
@@ -13,12 +14,14 @@ export interface LogEntry {
   from?: string;
 }
 
+const lastKey: LastKey = sql(lastKeyOf("logs"));
+
 // Messages cross as bytes because drivers cut text short at a zero byte.
 const insert = sql<
-  [continuation: number, same: number, cursor: number, at: number, source: string, message: Uint8Array]
+  [key: number, continuation: number, same: number, cursor: number, at: number, source: string, message: Uint8Array]
 >(`
-  INSERT INTO logs (continuation, family, cursor, at, source, message)
-  VALUES (?, (SELECT family FROM continuations WHERE key = ?), ?, ?, ?, coalesce(CAST(? AS TEXT), ''))`);
+  INSERT INTO logs (key, continuation, family, cursor, at, source, message)
+  VALUES (?, ?, (SELECT family FROM continuations WHERE key = ?), ?, ?, ?, coalesce(CAST(? AS TEXT), ''))`);
 
 type Row = Omit<LogEntry, "message"> & { message: Uint8Array };
 
@@ -45,7 +48,9 @@ export function appendLog(
   source: LogEntry["source"],
   message: string,
 ): void {
-  transaction.use(insert).get(at.key, at.key, at.cursor, transaction.now, source, encoder.encode(message));
+  transaction
+    .use(insert)
+    .get(transaction.nextKey(lastKey), at.key, at.key, at.cursor, transaction.now, source, encoder.encode(message));
   transaction.touched.push(at.key);
 }
 

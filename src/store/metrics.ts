@@ -43,13 +43,21 @@ WITH totals (name, value) AS MATERIALIZED (${totals}),
     UNION ALL SELECT 'sleeping', ${count("wake_at IS NOT NULL AND pending = 0")}),
   cancelling (status, count) AS MATERIALIZED (
     SELECT status, count(*) FROM continuations INDEXED BY continuations_cancelled
-    WHERE cancel_reason <> 'child' AND status IN ('runnable', 'leased', 'blocked', 'sleeping', 'awaiting') GROUP BY status)
+    WHERE cancel_reason <> 'child' AND status IN ('runnable', 'leased', 'blocked', 'sleeping', 'awaiting') GROUP BY status),
+  paused (status, count) AS MATERIALIZED (
+    SELECT status, count(*) FROM continuations WHERE key IN (
+      SELECT c.key FROM pauses p CROSS JOIN continuations c ON c.id = p.id
+      UNION ALL SELECT c.key FROM pauses p CROSS JOIN continuations c ON c.family = p.id)
+    AND coalesce(cancel_reason, 'child') = 'child' AND status IN ('runnable', 'leased', 'blocked', 'sleeping', 'awaiting')
+    GROUP BY status)
 SELECT 'counter' AS kind, name, value FROM totals
 UNION ALL ${gauges.join("\nUNION ALL ")}
 UNION ALL SELECT 'status', status, coalesce(sum(count), 0) FROM (
   SELECT status, count FROM counted
   UNION ALL SELECT 'awaiting', count - (SELECT sum(count) FROM counted) FROM everything
   UNION ALL SELECT status, -count FROM cancelling
+  UNION ALL SELECT status, -count FROM paused
+  UNION ALL SELECT 'paused', sum(count) FROM paused
   UNION ALL SELECT 'cancelling', sum(count) FROM cancelling) GROUP BY status`;
 }
 

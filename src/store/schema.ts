@@ -4,6 +4,7 @@
 
 import { COUNTERS } from "./counters.ts";
 import { METRICS_VIEW } from "./metrics.ts";
+import { OPERATIONS_SCHEMA } from "./operations-schema.ts";
 
 /** "CURS" in ASCII. */
 export const APPLICATION_ID = 0x43555253;
@@ -204,12 +205,15 @@ CREATE TABLE final_counts (
 ) STRICT, WITHOUT ROWID;
 INSERT INTO final_counts VALUES ('done', 0), ('failed', 0), ('cancelled', 0);
 
+${OPERATIONS_SCHEMA}
 ${METRICS_VIEW}
 
 CREATE VIEW cursor_machine_state AS
 SELECT c.key, c.id, p.name AS program, p.hash AS program_hash,
-  CASE WHEN nullif(c.cancel_reason, 'child') IS NULL OR c.status IN ('done', 'failed', 'cancelled') THEN c.status
-    ELSE 'cancelling' END AS status,
+  CASE WHEN c.status IN ('done', 'failed', 'cancelled') THEN c.status
+    WHEN c.cancel_reason <> 'child' THEN 'cancelling'
+    WHEN EXISTS (SELECT 1 FROM pauses WHERE pauses.id = c.id OR pauses.id = c.family) THEN 'paused'
+    ELSE c.status END AS status,
   c.cursor, c.worker, c.wake_at, c.deadline_at, c.pending, c.blocked_on, c.created_at, c.updated_at,
   coalesce(c.family, c.id) AS family,
   (SELECT s.id FROM checkpoints k CROSS JOIN continuations s ON s.key = k.continuation WHERE k.key = c.cause) AS parent

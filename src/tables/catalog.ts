@@ -22,6 +22,8 @@ const MACHINE_NAMES = new Set([...(SCHEMA + LATER_SCHEMA).matchAll(CREATION)].ma
 const RESERVED_NAME = new RegExp(
   `^(?:pragma_|cursor_|projection |(?:jsonb?_(?:each|tree)|${LOCALS_VIEW}|${MATCHES_TABLE})$)`,
 );
+/** The first search makes the former, and tracing the last. */
+const MADE_ON_DEMAND = /^cursor_(?:search_(?:logs|errors)(?:_(?:data|idx|docsize|config))?|traces)$/;
 const PROJECTION_INDEX = /^projection (\w+) \d+$/;
 
 const selectDefinitions = sql<[], Definition>('SELECT type, name, tbl_name AS "table", sql AS text FROM sqlite_schema');
@@ -49,7 +51,9 @@ export class Catalog {
       const projection = table === "cursor_tuples" && PROJECTION_INDEX.exec(name)?.[1];
       if (projection) this.#projections.add(projection);
     }
-    const own = definitions.filter(({ table }) => !MACHINE_NAMES.has(table) && !this.#projections.has(table));
+    const own = definitions.filter(
+      ({ table }) => !MACHINE_NAMES.has(table) && !this.#projections.has(table) && !MADE_ON_DEMAND.test(table),
+    );
     for (const { name } of own) if (this.isMachines(name)) this.faults.add(nameIsTaken(name));
     // One of them may be hiding a function that the rest would ask.
     if (this.faults.size === 0) for (const definition of own) this.#examine(reader, definition);

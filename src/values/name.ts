@@ -14,8 +14,8 @@ export function readName(input: unknown, what: string): string {
 }
 
 /** An id may be given as a whole number, such as an order's. */
-export function readId(input: unknown): string {
-  return readName(Number.isSafeInteger(input) || typeof input === "bigint" ? String(input) : input, "id");
+export function readId(input: unknown, what = "id"): string {
+  return readName(Number.isSafeInteger(input) || typeof input === "bigint" ? String(input) : input, what);
 }
 
 /** A body's id is its Ed25519 public key, in hex. */

@@ -123,7 +123,7 @@ async function resume(
   const handle = await machine.spawn(stored.program, args === undefined ? stored.args : args, { id: stored.id });
   if (stored.programHash !== program.hash) {
     note(
-      `the source has changed since ${stored.id} began, but it keeps its stored program; a new --id runs the new source`,
+      `the source has changed since ${stored.id} began, but it keeps its stored program; \`cursors upgrade\` moves it to the new source, and a new --id starts afresh`,
       options,
     );
   }

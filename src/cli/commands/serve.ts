@@ -25,6 +25,11 @@ export function addServe(cursors: Command): void {
     .option("--grace <duration>", "how long work under way may take on SIGTERM (default: 10s)", parseDurationFlag)
     .option("--limits <json>", "the machine's limits that differ from the defaults: JSON, or @FILE")
     .option("--workers <count>", "how many threads run steps (default: as they need)", parseCount)
+    .option(
+      "--retention <duration>",
+      "how long finished work and old history are kept (default: for ever)",
+      parseDurationFlag,
+    )
     .option("--trace", "make OpenTelemetry spans, for an SDK that the effects module sets up");
   addJoinOptions(command)
     .option("--offer <capability>", "what the scope's members may exec with here; may be repeated", collect)

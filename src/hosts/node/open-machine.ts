@@ -27,6 +27,20 @@ export async function openMachine(options: MachineOptions): Promise<Machine> {
   return startMachine(settings, await openFile(file, settings), () => createFileHost(file));
 }
 
+/** Copies a body's file as of one moment, while any process goes on working in it. */
+export async function backup(path: string, to: string): Promise<{ bytes: number }> {
+  const settings = readSettings({ path, mode: "inspect" });
+  const driver = await openFile(resolve(path), settings);
+  try {
+    await retryWhileBusy(BUSY_PATIENCE_MS, () => identify(driver, path));
+    return await (await import("./backup.ts")).writeBackup(path, to);
+  } catch (thrown) {
+    throw explainFault(thrown, path);
+  } finally {
+    driver.close();
+  }
+}
+
 async function openFile(file: string, { path, mode }: Settings): Promise<Driver> {
   try {
     const stats = statSync(file, { throwIfNoEntry: false });

@@ -5,7 +5,7 @@ import { rowMaker, type Statement } from "../../store/driver.ts";
 import { applicationDriver, prepareExact } from "./application-driver.ts";
 import { load } from "./load.ts";
 
-type Sqlite = Pick<typeof DropIn, "DatabaseSync">;
+type Sqlite = Pick<typeof DropIn, "DatabaseSync" | "backup">;
 
 /** The thread is stuck while SQLite waits for a lock, so it waits briefly and the caller tries again later. */
 const BUSY_TIMEOUT_MS = 50;
@@ -37,6 +37,13 @@ function wrapStatement(statement: DropIn.StatementSyncInstance): Statement {
 }
 
 let chosen: Sqlite | undefined;
+
+/** It copies on another thread, and in one step, so that it has one snapshot and no write can make it start again. */
+export async function copyDatabase(from: string, to: string): Promise<void> {
+  chosen ??= sqlite();
+  const source = new chosen.DatabaseSync(from, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
+  await chosen.backup(source, to, { rate: 2 ** 31 - 1 }).finally(() => source.close());
+}
 
 export function openDriver(path: string, options: { readOnly?: boolean; timeout?: number } = {}): QueryDriver {
   chosen ??= sqlite();

@@ -22,6 +22,7 @@ const MOST_CLIENTS = 128;
 const OFFERED = new Set([
   ...["space", "mailbox", "query", "transaction", "tables", "check", "install", "spawn", "get", "list"],
   ...["upgrade", "grant", "revoke", "missingGrants", "bodyId", "verify", "retryNow", "metrics", "close"],
+  ...["queue", "queues", "throttle", "schedule", "unschedule", "schedules", "prune", "search"],
 ]);
 
 export type OpenForClient = (options: Pick<MachineOptions, "effects" | "mode">) => Promise<Machine>;

@@ -11,6 +11,8 @@ export type WaitingFor =
   | { kind: "grant"; capabilities: string[] }
   /** The first few of those that it has joined, or whose cleanup it awaits. */
   | { kind: "children"; ids: string[]; unplaced?: { id: string; reason: string }[] }
+  /** It has yet to start. `until` is the end of its delay. */
+  | { kind: "queue"; queue: string; key?: string; priority: number; until?: number }
   /** An exec that no body is running. */
   | { kind: "placement"; reason: string }
   /** An exec that another body is running. */
