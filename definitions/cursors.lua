@@ -262,9 +262,9 @@ function cursors.map(list, f, options) end
 ---@return cursors.Handle handle Cancelling it ends them all.
 function cursors.during(pattern, f, options) end
 
----Starts a child that runs once the body holds its `needs`.
+---Starts a child that runs on this body if it holds `needs`, or else on another that offers them.
 ---@param what function|string A function, or the name of an installed program.
----@param options? { args: any, needs: string[]? }
+---@param options? { args: any, needs: string[]?, scope: string?, body: string? }
 ---@return cursors.Handle
 function cursors.exec(what, options) end
 
