@@ -19,6 +19,19 @@ describe.each([false, true])("with restartEveryStep %s", (restartEveryStep) => {
     return machine;
   }
 
+  test("queues, rates and schedules follow the test's clock", async () => {
+    const machine = await open({ effects: { work: null } });
+    await machine.install(`cursors.effect("work", ...)`, { name: "job" });
+    await machine.queue("jobs", { concurrency: 1, rate: { limit: 1, per: "1h" } });
+    const jobs = await Promise.all(["a", "b"].map((name) => machine.spawn("job", name, { queue: "jobs" })));
+    jobs.push(await machine.spawn("job", "c", { queue: "jobs", delay: "5h" }));
+    for (const job of jobs) await job.result();
+    await machine.schedule("daily", { cron: "@daily", program: "job", args: "d", overlap: "queue" });
+    await machine.advance("2d");
+    const hours = machine.calls.map(({ payload, at }) => `${payload} ${Math.round(at / 3_600_000)}`);
+    expect(hours).toEqual(["a 0", "b 1", "c 5", "d 24", "d 48"]);
+  });
+
   test("a result skips to each timer, and no further", async () => {
     const machine = await open({ effects: { mail: "sent" } });
     await start(machine, 'cursors.sleep("90d")');

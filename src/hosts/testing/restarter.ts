@@ -3,6 +3,7 @@
 
 import type { Session } from "../../machine/session.ts";
 import type { Settings } from "../../machine/settings.ts";
+import { startQueued } from "../../scheduler/queues/starts.ts";
 import { sql } from "../../store/sql.ts";
 import type { MemoryBody } from "./memory-body.ts";
 
@@ -13,12 +14,12 @@ const selectBacklog = sql<[], { runnable: number; lastCheckpoint: number }>(`
 export class Restarter {
   /** How many machines have taken steps. */
   count = 0;
-  /** When one that was runnable and could not be claimed may be. */
-  dueAt: number | undefined;
   readonly #body: MemoryBody;
   readonly #settings: Settings;
   readonly #held: Session;
   #lastTried: string | undefined;
+  /** When one that was runnable and could not be claimed may be. */
+  #claimableAt: number | undefined;
 
   constructor(body: MemoryBody, settings: Settings, held: Session) {
     this.#body = body;
@@ -26,20 +27,28 @@ export class Restarter {
     this.#held = held;
   }
 
+  get dueAt(): number | undefined {
+    const at = Math.min(this.#claimableAt ?? Number.POSITIVE_INFINITY, this.#held.body.store.agenda.queueAt);
+    return at === Number.POSITIVE_INFINITY ? undefined : at;
+  }
+
   async step(): Promise<void> {
     const { store, clock } = this.#held.body;
+    // A machine that has no room for steps starts nothing from a queue by itself.
+    if (store.agenda.queueAt <= clock.now())
+      await this.#held.change((transaction) => startQueued(transaction, this.#settings.batchSize));
     const backlog = this.#held.readOnce(() => store.use(selectBacklog).get());
     // Opening a machine is itself a commit, so trying the same backlog again would never end.
     const tried = JSON.stringify([backlog, clock.now()]);
     if (tried === this.#lastTried) return;
     this.#lastTried = tried;
-    this.dueAt = undefined;
+    this.#claimableAt = undefined;
     if (backlog?.runnable === 0) return;
     const machine = await this.#body.open(this.#settings, true);
     try {
       const { steps, nextDueAt } = await machine.tick();
       if (steps > 0) this.count++;
-      else if (nextDueAt !== undefined && nextDueAt > clock.now()) this.dueAt = nextDueAt;
+      else if (nextDueAt !== undefined && nextDueAt > clock.now()) this.#claimableAt = nextDueAt;
     } finally {
       await machine.close();
     }
