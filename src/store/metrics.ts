@@ -1,4 +1,5 @@
-// One query makes both the view `machine_metrics` and `machine.metrics()`. It reads counters and indexes, never rows.
+// One query makes both the view `machine_metrics` and `machine.metrics()`. It reads counters and indexes, and
+// the rows only of those that are paused.
 
 import { DEEPEST } from "./counters.ts";
 import { sql } from "./sql.ts";

@@ -73,5 +73,7 @@ test("metrics read no table that grows with use", async () => {
   const plan = body.query("EXPLAIN QUERY PLAN SELECT * FROM machine_metrics").map(({ detail }) => detail);
   const reads = plan.filter((detail) => /\b(continuations|effects)\b/.test(detail));
   expect(reads.length).toBeGreaterThan(5);
-  expect(reads.filter((detail) => !detail.includes("COVERING INDEX"))).toEqual([]);
+  const ofPaused = "SEARCH continuations USING INTEGER PRIMARY KEY (rowid=?)";
+  expect(reads.filter((detail) => !detail.includes("COVERING INDEX"))).toEqual([ofPaused]);
+  expect(plan.filter((detail) => /^SCAN c\b/.test(detail))).toEqual([]);
 });
