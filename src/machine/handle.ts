@@ -36,6 +36,10 @@ export class ContinuationHandle implements Handle {
     this.#key = key;
   }
 
+  static keyOf(handle: ContinuationHandle): number {
+    return handle.#key;
+  }
+
   result<Result = Value>(): Promise<Result> {
     return awaitResult(this.#session, this.#key, this.id) as Promise<Result>;
   }

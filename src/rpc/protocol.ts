@@ -47,7 +47,7 @@ export type Answer = { value: unknown; position?: unknown } | { thrown: unknown 
 /** What stands in a message for something that stays where it is. A call's locals are what it keeps on the client. */
 export type Reference =
   | ["machine"]
-  | ["handle", id: string]
+  | ["handle", id: string, key: number]
   | ["held", call: number]
   | ["earlier", index: number]
   | ["local", index: number]

@@ -6,7 +6,7 @@ import type { Session } from "../machine/session.ts";
 import type { Machine } from "../machine/types.ts";
 import { invalid } from "../machine/validate.ts";
 import { retryNow } from "../outbox/retry-now.ts";
-import { findContinuationKey } from "../store/continuations.ts";
+import { findContinuationKey, pruned } from "../store/continuations.ts";
 import { CursorsError } from "../values/errors.ts";
 import { setField } from "../values/value.ts";
 import { inheritingConnections } from "./inherited-connection.ts";
@@ -182,9 +182,11 @@ class Server {
       case "machine":
         return opened.machine;
       case "handle": {
-        const [, id] = reference;
-        const key = opened.session.readOnce(() => findContinuationKey(opened.session.body.store, id));
-        return key === undefined ? undefined : new ContinuationHandle(opened.session, key, id);
+        const [, id, key] = reference;
+        // Once it has been pruned, its id may be another's.
+        const found = opened.session.readOnce(() => findContinuationKey(opened.session.body.store, id));
+        if (found !== key) throw pruned();
+        return new ContinuationHandle(opened.session, key, id);
       }
       case "held":
         return readAnswer(this.#served.get(reference[1])?.made ?? { value: undefined });
@@ -215,7 +217,7 @@ class Server {
 
   #pack(answer: Answer): Packed {
     return pack(answer, (object) => {
-      if (object instanceof ContinuationHandle) return ["handle", object.id];
+      if (object instanceof ContinuationHandle) return ["handle", object.id, ContinuationHandle.keyOf(object)];
       if (object instanceof Local) return ["local", object.index];
       const held = this.#held.get(object);
       return held && ["held", held.number];

@@ -88,7 +88,11 @@ const selectExists = sql<[key: number], object>("SELECT 1 FROM continuations WHE
 /** For a key that a caller has held on to, since pruning may have deleted its continuation. */
 export function requireKept(reader: Reader, key: number): number {
   if (reader.use(selectExists).get(key) !== undefined) return key;
-  throw new CursorsError("CONTINUATION_NOT_FOUND", "the continuation had ended, and has been pruned");
+  throw pruned();
+}
+
+export function pruned(): CursorsError {
+  return new CursorsError("CONTINUATION_NOT_FOUND", "the continuation had ended, and has been pruned");
 }
 
 /** Whether a cancel, or another worker, has taken the lease of a claim. */
