@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { createToken, manageScope } from "../../src/hub.ts";
+import { createToken, manageScope, startHub } from "../../src/hub.ts";
 import { any } from "../../src/index.ts";
 import { helloText } from "../../src/sync/seals.ts";
 import { encodeValue } from "../../src/values/encoding.ts";
@@ -262,3 +262,22 @@ test("no query reaches a private key", async () => {
     }
   }
 });
+
+test("every flush of a reader is refused while what it had published stays queued", async () => {
+  const machine = await testBody().open();
+  await machine.space.out(["note"], { scope });
+  const connection = await machine.connect((await testHub()).url, { scope, token: tokenFor(["read"]) });
+  expect([await codeOf(connection.flush()), await codeOf(connection.flush())]).toEqual(["NOT_ALLOWED", "NOT_ALLOWED"]);
+  expect(await connection.status()).toMatchObject({ state: "online", queued: 1 });
+  await machine.close();
+});
+
+test.each([
+  [{ token: tokenFor(["read"]) }, /a token for one scope/],
+  [{ limits: null }, /limits must be an object/],
+])(
+  "a hub does not start with a limited token as its own, or with no object of limits: %#",
+  async (options, message) => {
+    expect((await failureOf(startHub({ path: ":memory:", port: 0, ...options }))).message).toMatch(message);
+  },
+);
